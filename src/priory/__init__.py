@@ -1,0 +1,1 @@
+"""Bayesian classifiers for tables and text, with few labels or many."""

@@ -1,0 +1,1 @@
+"""Modules with a forward pass and a local derivative."""

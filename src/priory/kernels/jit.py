@@ -1,0 +1,30 @@
+"""How kernels are compiled.
+
+Numba's cache notices edits only in a kernel's own file, so a kernel, its callees and its
+constants share one.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# These two let sums vectorize. Full fastmath would also erase the checks for NaN.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, without the GIL, and keep the result on disk."""
+    compiled = numba.njit(**_OPTIONS, no_cfunc_wrapper=True)(function)
+    if not numba.config.DISABLE_JIT:
+        with suppress(RuntimeError):  # a read-only install has nowhere to keep a cache
+            compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def inline(function: Function) -> Function:
+    """A small helper that only kernels call."""
+    return cast(Function, numba.njit(**_OPTIONS, inline="always")(function))

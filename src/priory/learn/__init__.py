@@ -1,0 +1,1 @@
+"""Every fit, for the estimators and the command line alike."""

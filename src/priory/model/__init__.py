@@ -1,0 +1,1 @@
+"""A fitted model: predict, explain, sample, save and load."""
