@@ -13,7 +13,10 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # These two let sums vectorize. Full fastmath would also erase the checks for NaN.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+_FAST_MATH = {"reassoc", "contract"}
+# Kernels allocate nothing, so they can do without the runtime. It counts references to every array
+# that is passed to a helper, which can double the time of a loop.
+_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "fastmath": _FAST_MATH}
 
 
 def kernel(function: Function) -> Function:

@@ -1,0 +1,107 @@
+"""Strings as spans of one buffer of bytes, and an exact index of the distinct ones."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from priory.kernels.arrays import Bytes, Codes, Ints
+from priory.kernels.tokens import copy_spans, number_spans
+
+# Numbers follow first appearance, so the salt changes no result. It keeps a text that was written
+# to collide from slowing the table down.
+_SALT = secrets.randbits(63)
+
+
+def _buffer(size: int) -> Bytes:
+    """Room for `size` bytes, and for reading the last of them eight at a time."""
+    return np.zeros(size // 8 + 2, np.uint64).view(np.uint8)
+
+
+def offsets_of(sizes: NDArray[Any]) -> Ints:
+    """Where each of these runs starts when they are laid end to end, and where the last stops."""
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+@dataclass(frozen=True)
+class Spans:
+    text: Bytes
+    starts: Ints
+    stops: Ints
+
+    @classmethod
+    def over(cls, content: NDArray[Any], starts: Ints, stops: Ints) -> Self:
+        """Spans of the bytes of any flat array."""
+        text = _buffer(content.nbytes)
+        text[: content.nbytes] = content.view(np.uint8)
+        return cls(text, starts, stops)
+
+    @classmethod
+    def of(cls, strings: pl.Series) -> Self:
+        """The UTF-8 bytes of strings, none of them null, end to end."""
+        offsets = offsets_of(strings.str.len_bytes().to_numpy())
+        joined = strings.str.join("").cast(pl.Binary).item()
+        return cls.over(np.frombuffer(joined, np.uint8), offsets[:-1], offsets[1:])
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        shifts = offsets_of(np.array([len(part.text) for part in parts]))[:-1]
+        return cls(
+            np.concatenate([part.text for part in parts]),
+            np.concatenate([part.starts + by for part, by in zip(parts, shifts, strict=True)]),
+            np.concatenate([part.stops + by for part, by in zip(parts, shifts, strict=True)]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, chosen: NDArray[Any]) -> "Spans":
+        return Spans(self.text, self.starts[chosen], self.stops[chosen])
+
+    def packed(self, filler: str = "\n") -> "Spans":
+        """The same strings in a buffer of their own, with `filler` before and after each."""
+        offsets = offsets_of(self.stops - self.starts + 1) + 1
+        text = _buffer(offsets[-1])
+        text[: offsets[-1]] = ord(filler)
+        copy_spans(self.text, self.starts, self.stops, offsets, text)
+        return Spans(text, offsets[:-1], offsets[1:] - 1)
+
+    def strings(self) -> pl.Series:
+        """Spans of whole characters, with no line break among them, as strings."""
+        if not len(self):
+            return pl.Series(dtype=pl.String)
+        lines = self.packed()
+        joined = lines.text[1 : lines.stops[-1]].tobytes().decode()
+        strings: pl.Series = pl.Series([joined]).str.split("\n").item()
+        return strings
+
+
+class Index:
+    """Numbers the distinct strings among some spans, in order of first appearance."""
+
+    def __init__(self, spans: Spans) -> None:
+        self._text = spans.text
+        self._slots = np.zeros(2 << (len(spans) * 3 // 4).bit_length(), np.int32)
+        self._keys = np.empty((len(spans), 3), np.int64)
+        self.numbers, self.size = self._number(spans, grow=True)
+
+    def distinct(self) -> Spans:
+        _, sizes, starts = self._keys[: self.size].T
+        return Spans(self._text, starts.copy(), starts + sizes)
+
+    def find(self, spans: Spans) -> Codes:
+        """The number of each of these strings, or -1."""
+        return self._number(spans, grow=False)[0]
+
+    def _number(self, spans: Spans, grow: bool) -> tuple[Codes, int]:
+        numbers = np.empty(len(spans), np.int32)
+        text, key_text = spans.text.view(np.uint64), self._text.view(np.uint64)
+        return numbers, number_spans(
+            text, spans.starts, spans.stops, key_text, self._keys, self._slots, _SALT, grow, numbers
+        )
