@@ -1,5 +1,17 @@
-"""The error that bad input raises."""
+"""The errors that bad input raises."""
 
 
 class InputError(ValueError):
     """Data, a file or an option that priory cannot use. The message names the cause."""
+
+
+class InputTypeError(InputError, TypeError):
+    """A value of a type that priory cannot use."""
+
+
+class CellError(InputError):
+    """A bad cell, by its place in a block. `Table.naming_cells` turns it into the user's terms."""
+
+    def __init__(self, row: int, column: int, reason: str) -> None:
+        super().__init__(row, column, reason)
+        self.row, self.column, self.reason = row, column, reason

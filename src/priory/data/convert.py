@@ -1,0 +1,261 @@
+"""From whatever the caller holds to a `Table`."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from priory.data.labels import is_missing
+from priory.data.limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS
+from priory.data.schema import Holds, Kind, Schema
+from priory.data.table import DenseTable, SparseTable, Table
+from priory.errors import InputError, InputTypeError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+TEXT_COLUMN = "text"  # what a plain list of strings is called
+_HOLDS = {"b": Holds.BOOLEANS, "i": Holds.INTEGERS, "u": Holds.INTEGERS, "f": Holds.FLOATS}
+
+
+class WidthError(InputError):
+    """Columns that go by position, and too few or too many of them."""
+
+    def __init__(self, given: int, expected: int, reader: str = "the model") -> None:
+        super().__init__(
+            f"X has {given} features, but {reader} is expecting {expected} features as input"
+        )
+        self.given, self.expected = given, expected
+
+
+def as_table(X: Any, schema: Schema | None = None, types: Mapping[Any, str] | None = None) -> Table:
+    """The rows as a model with this schema reads them. Frames match by name, arrays by position.
+
+    Without a schema, kinds follow the columns' types and `types`; `guess_kinds` refines them.
+    """
+    if isinstance(X, Table):
+        return X
+    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X):
+        from priory.data.checked_sparse import checked
+
+        _check_shape(X.shape, MAX_SPARSE_COLUMNS, schema)
+        return SparseTable(checked(X), _of_numbers(X, schema, types, sparse=True), X.shape[0])
+    if not isinstance(X, np.ndarray) and (found := _as_frame(X, schema)) is not None:
+        return _frame_table(*found, schema, types)
+    if type(X).__module__.startswith(("pandas", "polars", "pyarrow")):
+        series = _series_of(X, TEXT_COLUMN)
+        if _holds_strings(series):
+            return _text_table(series, schema, types)
+    array = _as_array(X)
+    if array.ndim == 1 and array.dtype.kind in "OUT" and _are_texts(array, schema):
+        return _text_table(_series_of(array, TEXT_COLUMN), schema, types)
+    _check_shape(array.shape, MAX_COLUMNS, schema)
+    if array.dtype.kind in _HOLDS and (schema is None or not schema.strings.any()):
+        return DenseTable(array, _of_numbers(array, schema, types), len(array))
+    import polars as pl
+
+    frame = pl.DataFrame([_series_of(column, f"x{j}") for j, column in enumerate(array.T)])
+    return _frame_table(frame, False, schema, types)
+
+
+def _as_array(X: Any) -> NDArray[Any]:
+    if isinstance(X, np.ma.MaskedArray):
+        blank = np.nan if X.dtype.kind in _HOLDS else np.array(None)
+        return np.where(np.ma.getmaskarray(X), blank, X.data)
+    if isinstance(X, str | bytes):
+        raise InputError("X must be a table or a list of strings, not a single string")
+    if isinstance(X, Sequence) and len(X) and np.ndim(X[0]) == 0:
+        return np.fromiter(X, object, len(X))
+    try:
+        if not isinstance(X, Sequence):
+            return np.asarray(X)
+        # NumPy would turn numbers that stand beside strings into strings.
+        objects = np.array(X, dtype=object)
+        if objects.ndim == 1 and len(objects):
+            raise ValueError("its rows differ in length")
+        numeric = all(issubclass(t, int | float | np.number) for t in set(map(type, objects.flat)))
+        return np.array(X) if numeric else objects
+    except ValueError as error:
+        raise InputError(f"X is not a table: {error}") from None
+
+
+def _holds_strings(series: pl.Series) -> bool:
+    from priory.data.frame import holds_of
+
+    return holds_of(series) == Holds.STRINGS
+
+
+def _are_texts(array: NDArray[Any], schema: Schema | None) -> bool:
+    first = next((value for value in array if not is_missing(value)), None)
+    return isinstance(first, str) or (first is None and schema is not None and len(schema) == 1)
+
+
+def _check_shape(shape: tuple[int, ...], most_columns: int, schema: Schema | None) -> None:
+    if len(shape) != 2:
+        raise InputError(
+            f"X must have rows and columns, but its shape is {shape}. Reshape your data with "
+            "X.reshape(-1, 1) for one column or X.reshape(1, -1) for one row"
+        )
+    if shape[1] == 0:
+        raise InputError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
+    if shape[1] > most_columns:
+        raise InputError(f"X has {shape[1]:,} columns, and the limit is {most_columns:,}")
+    if schema is not None and shape[1] != len(schema):
+        raise WidthError(shape[1], len(schema))
+
+
+def _of_numbers(
+    X: Any, schema: Schema | None, types: Mapping[Any, str] | None, sparse: bool = False
+) -> Schema:
+    if schema is not None:
+        return schema
+    holds = np.full(X.shape[1], _HOLDS[X.dtype.kind], np.uint8)
+    return Schema(None, _first_kinds(holds), holds, sparse).with_types(types)
+
+
+def _first_kinds(holds: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    kinds = np.full(len(Holds), Kind.NUMBER, np.uint8)
+    kinds[[Holds.BOOLEANS, Holds.STRINGS]], kinds[Holds.DATES] = Kind.CATEGORY, Kind.DATE
+    return kinds[holds]
+
+
+def _as_frame(X: Any, schema: Schema | None) -> tuple[pl.DataFrame, bool] | None:
+    """A polars frame and whether its columns have names, or None if X is no kind of frame."""
+    records = isinstance(X, Sequence) and len(X) > 0 and isinstance(X[0], Mapping)
+    if isinstance(X, Sequence) and not records:
+        return None
+    import polars as pl
+
+    if records:
+        X = {name: [row.get(name) for row in X] for name in {n: 0 for row in X for n in row}}
+    if isinstance(X, Mapping):
+        columns = [_series_of(values, str(name)) for name, values in X.items()]
+        if len(set(map(len, columns))) > 1:
+            raise InputError("the columns of X differ in length")
+        return pl.DataFrame(columns), True
+    if isinstance(X, pl.DataFrame | pl.LazyFrame):
+        return (X.collect() if isinstance(X, pl.LazyFrame) else X), True
+    if type(X).__module__.startswith("pandas") and X.ndim == 2:
+        return _from_pandas(X, schema)
+    import narwhals as nw
+
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    return (frame.to_polars(), True) if isinstance(frame, nw.DataFrame) else None
+
+
+def _from_pandas(X: Any, schema: Schema | None) -> tuple[pl.DataFrame, bool]:
+    """Column by column, because pandas allows labels of any type and columns of mixed types."""
+    import polars as pl
+
+    names = [str(name) for name in X.columns]
+    named = names != [str(position) for position in range(len(names))] or X.columns.dtype != int
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+        raise InputError(f"X has more than one column named {repeated[0]!r}")
+    wanted = set(schema.names) if named and schema and schema.names else set(names)
+    columns = [
+        _series_of(values, name)
+        for name, (_, values) in zip(names, X.items(), strict=True)
+        if name in wanted
+    ]
+    return pl.DataFrame(columns), named
+
+
+def as_series(values: Any) -> pl.Series | None:
+    """A pandas, polars or Arrow column as a polars one; None where it holds Python objects."""
+    import polars as pl
+
+    if len(getattr(values, "shape", ())) == 2:
+        if values.shape[1] != 1:
+            raise InputError(f"y should be a 1d array, not of shape {values.shape}")
+        values = values.iloc[:, 0] if hasattr(values, "iloc") else pl.DataFrame(values).to_series()
+    if not type(values).__module__.startswith("pandas"):
+        return pl.Series(values)
+    if not hasattr(values, "iloc"):
+        values = sys.modules["pandas"].Series(values)
+    if values.dtype == "category" and values.cat.categories.inferred_type != "string":
+        values = values.astype(object)
+    if values.dtype == object:
+        return None
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in _HOLDS:
+        return pl.Series(values.to_numpy())
+    if hasattr(values, "sparse"):
+        return as_series(values.sparse.to_dense())
+    return pl.from_pandas(values)
+
+
+def _series_of(values: Any, name: str) -> pl.Series:
+    import polars as pl
+
+    if getattr(getattr(values, "dtype", None), "kind", "") == "c":
+        raise InputError(f"Complex data not supported, as in column {name!r}")
+    if type(values).__module__.startswith(("pandas", "polars", "pyarrow")):
+        if (series := as_series(values)) is not None:
+            return series.alias(name)
+    elif isinstance(values, np.ndarray) and values.dtype.kind not in "OT":
+        return pl.Series(name, values)
+    cells = values.tolist() if hasattr(values, "tolist") else list(values)
+    found = set(map(type, cells)) - {type(None)}
+    if found != {str}:
+        cells = [_plain(cell) for cell in cells]
+        found = set(map(type, cells)) - {type(None)}
+    if any(issubclass(kind, Mapping | list | tuple | set | np.ndarray) for kind in found):
+        raise InputTypeError(
+            f"column {name!r} holds collections, but each cell of the argument must be a string, "
+            "a number, a boolean or a date"
+        )
+    if str in found and len(found) > 1:
+        cells = [None if cell is None else str(cell) for cell in cells]
+    try:
+        series = pl.Series(name, cells, pl.String if str in found else None, strict=str in found)
+    except UnicodeEncodeError:
+        raise InputError(f"column {name!r} has a string with a lone surrogate") from None
+    if series.null_count() > cells.count(None):
+        kinds = ", ".join(sorted(kind.__name__ for kind in found))
+        raise InputTypeError(f"column {name!r} mixes types that do not go together: {kinds}")
+    return series
+
+
+def _plain(cell: Any) -> Any:
+    if is_missing(cell):
+        return None
+    return cell.item() if isinstance(cell, np.number | np.bool_ | np.str_) else cell
+
+
+def _text_table(texts: pl.Series, schema: Schema | None, types: Mapping[Any, str] | None) -> Table:
+    if schema is None:
+        kinds, holds = np.array([Kind.TEXT], np.uint8), np.array([Holds.STRINGS], np.uint8)
+        schema = Schema((TEXT_COLUMN,), kinds, holds).with_types(types)
+    used = np.flatnonzero(schema.kinds != Kind.IGNORE)
+    if len(used) != 1:
+        raise WidthError(1, len(schema))
+    return _frame_table(texts.to_frame(schema.name(used[0])), True, schema, types)
+
+
+def _frame_table(
+    frame: pl.DataFrame, named: bool, schema: Schema | None, types: Mapping[Any, str] | None
+) -> Table:
+    import polars as pl
+
+    from priory.data.frame import FrameTable, holds_of
+
+    if schema is None:
+        _check_shape(frame.shape, MAX_COLUMNS, None)
+        ignored = {name for name, kind in dict(types or {}).items() if kind == "ignore"}
+        holds = np.array([0 if s.name in ignored else holds_of(s) for s in frame], np.uint8)
+        names = tuple(frame.columns) if named else None
+        schema = Schema(names, _first_kinds(holds), holds).with_types(types)
+    elif not named or schema.names is None:
+        _check_shape(frame.shape, MAX_COLUMNS, schema)
+    elif tuple(frame.columns) != schema.names:
+        given = {series.name: series for series in frame}
+        for name, kind in zip(schema.names, schema.kinds, strict=True):
+            if name not in given and kind != Kind.IGNORE:
+                raise InputError(f"the model needs a column {name!r}, which the data lacks")
+        blank = pl.repeat(None, frame.height, eager=True)
+        frame = pl.DataFrame([given.get(name, blank).alias(name) for name in schema.names])
+    return FrameTable.of(frame, schema)

@@ -1,0 +1,188 @@
+"""Labels as the kernels take them, and back to what the user gave."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from priory.data.limits import MAX_CLASSES
+from priory.errors import InputError
+from priory.kernels.arrays import Codes, Floats, Ints
+
+Classes = NDArray[Any]  # sorted, and of the type that the user gave
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Each row's class and weight, or in EM its share of weight in each class."""
+
+    index: Codes  # -1 for an unlabeled row
+    weight: Floats
+    n_classes: int
+    shares: Floats | None = None  # (rows, classes), with the weights in; overrides the others
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __getitem__(self, rows: slice | Ints) -> Labels:
+        shares = None if self.shares is None else self.shares[rows]
+        return Labels(self.index[rows], self.weight[rows], self.n_classes, shares)
+
+    @property
+    def labeled(self) -> Ints:
+        return np.flatnonzero(self.index >= 0)
+
+    @property
+    def unlabeled(self) -> Ints:
+        return np.flatnonzero(self.index < 0)
+
+    def class_weights(self) -> Floats:
+        if self.shares is not None:
+            return np.ones(len(self)) @ self.shares
+        return np.bincount(self.index + 1, self.weight, self.n_classes + 1)[1:].astype(np.float64)
+
+    def class_rows(self) -> Ints:
+        return np.bincount(self.index + 1, minlength=self.n_classes + 1)[1:]
+
+    def as_one_class(self) -> Labels:
+        """Every labeled row with weight 1 in a single class, which makes sums count rows."""
+        return Labels(np.minimum(self.index, 0), np.ones(len(self)), 1)
+
+    def hiding(self, rows: Ints) -> Labels:
+        index = self.index.copy()
+        index[rows] = -1
+        return Labels(index, self.weight, self.n_classes)
+
+
+def encode_labels(y: Any) -> tuple[Classes, Codes]:
+    """The sorted classes, and each row's position among them: -1 for None, NaN or null."""
+    if type(y).__module__.startswith(("pandas", "polars", "pyarrow")):
+        from priory.data.convert import as_series
+
+        if (series := as_series(y)) is not None:
+            return _encode_series(series)
+    array = y if isinstance(y, np.ndarray) else np.asarray(y, dtype=object)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise InputError(f"y should be a 1d array with one label a row, not of shape {array.shape}")
+    if isinstance(array, np.ma.MaskedArray):
+        array = np.where(np.ma.getmaskarray(array), np.array(None), array.data.astype(object))
+    return _encode_objects(array) if array.dtype.kind in "OT" else _encode_array(np.asarray(array))
+
+
+def _encode_array(array: NDArray[Any]) -> tuple[Classes, Codes]:
+    if array.dtype.kind == "c":
+        raise InputError("Complex data not supported: labels must be real")
+    if array.dtype.kind in "iub" and len(array) and 0 <= array.min() <= array.max() < 2**16:
+        small = array.astype(np.intp, copy=False)
+        seen = np.bincount(small) > 0
+        index = small.astype(np.int32) if seen.all() else np.cumsum(seen, dtype="i4")[small] - 1
+        return np.flatnonzero(seen).astype(array.dtype), index
+    present = array == array  # NaN and NaT differ from themselves
+    classes = np.sort(np.unique_values(array[present]))
+    if array.dtype.kind == "f" and np.isinf(classes).any():
+        raise InputError("y contains infinity, which cannot be a label")
+    return classes, np.where(present, np.searchsorted(classes, array), -1).astype(np.int32)
+
+
+def _encode_series(series: Any) -> tuple[Classes, Codes]:
+    import polars as pl
+
+    if series.dtype in (pl.String, pl.Categorical, pl.Enum):
+        words = series.unique().drop_nulls().cast(pl.String).sort()
+        index = series.cast(pl.Enum(words), strict=False).to_physical().cast(pl.Int32)
+        return words.to_numpy(), index.fill_null(-1).to_numpy(writable=True)
+    if not (series.dtype.is_integer() or series.dtype.is_float() or series.dtype == pl.Boolean):
+        return _encode_objects(series.to_list())
+    classes, known = _encode_array(series.drop_nulls().to_numpy())
+    index = np.full(len(series), -1, np.int32)
+    index[series.is_not_null().to_numpy()] = known
+    return classes, index
+
+
+def _encode_objects(objects: Any) -> tuple[Classes, Codes]:
+    try:
+        codes = dict.fromkeys(objects, -1)
+        values = sorted(value for value in codes if not is_missing(value))
+    except TypeError:
+        types = sorted({type(value).__name__ for value in objects if not is_missing(value)})
+        raise InputError(
+            f"Unknown label type: labels must be single values of one type, not {', '.join(types)}"
+        ) from None
+    codes.update({value: code for code, value in enumerate(values)})
+    # Each NaN may be a new object that equals no key.
+    index = np.array([codes.get(value, -1) for value in objects], np.int32)
+    numeric = values and all(
+        isinstance(value, int | float | np.number | np.bool_) for value in values
+    )
+    return (np.array(values) if numeric else np.fromiter(values, object, len(values))), index
+
+
+def is_missing(value: object) -> bool:
+    if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
+        return True
+    differs = value != value
+    return isinstance(differs, bool | np.bool_) and bool(differs)
+
+
+def encode_weights(sample_weight: Any, n_rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    try:
+        weight = np.array(sample_weight, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"sample_weight must hold numbers: {error}") from None
+    if weight.ndim == 0:
+        weight = np.full(n_rows, weight)
+    if weight.shape != (n_rows,):
+        raise InputError(f"sample_weight has shape {weight.shape}, but there are {n_rows} rows")
+    if (bad := np.flatnonzero(~((weight >= 0) & (weight < 1e100)))).size:
+        raise InputError(
+            f"sample_weight must be from 0 to 1e100, but row {bad[0]} has {weight[bad[0]]}"
+        )
+    return weight
+
+
+def united(ours: Classes, theirs: Classes) -> Classes:
+    """The classes of both, sorted."""
+    if not len(ours) or not len(theirs):
+        return theirs if len(theirs) else ours
+    if ours.dtype == theirs.dtype != object or {ours.dtype.kind, theirs.dtype.kind} <= set("Ubiuf"):
+        if (ours.dtype.kind == "U") == (theirs.dtype.kind == "U"):
+            return np.union1d(ours, theirs)
+    return _encode_objects([*ours.tolist(), *theirs.tolist()])[0]
+
+
+def positions(classes: Classes, among: Classes) -> Codes:
+    """Where each class stands among others, or -1."""
+    if classes.dtype.kind == among.dtype.kind == "M":
+        classes = classes.astype(among.dtype)
+    where = {value: position for position, value in enumerate(among.tolist())}
+    return np.array([where.get(value, -1) for value in classes.tolist()], np.int32)
+
+
+def renumbered(index: Codes, classes: Classes, among: Classes) -> Codes:
+    """Indices into `classes` as indices into `among`; -1 stays -1."""
+    return np.append(positions(classes, among), np.int32(-1))[index]
+
+
+def refuse_unlikely_classes(classes: Classes, n_labeled: int) -> None:
+    """A price or an id given as the label would otherwise train slowly, and to no use."""
+    n_classes = len(classes)
+    fractional = classes.dtype.kind == "f" and (classes % 1).any()
+    if fractional and (n_classes > 50 or n_classes > max(2, n_labeled / 2)):
+        raise InputError(
+            f"Unknown label type: continuous. The labels are {n_classes:,} different measurements, "
+            f"such as {classes[n_classes // 2]}, not classes; group them into ranges first"
+        )
+    if n_classes > MAX_CLASSES or n_classes > max(200, n_labeled / 2):
+        raise InputError(
+            f"the labels have {n_classes:,} different values in {n_labeled:,} rows, so they look "
+            f"like ids or amounts, not classes (the limit is {MAX_CLASSES:,} classes, and past "
+            "200 they need two rows each on average)"
+        )

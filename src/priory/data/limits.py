@@ -1,0 +1,7 @@
+"""Sizes past which priory refuses at once, instead of running out of memory later."""
+
+MAX_CLASSES = 10_000
+MAX_COLUMNS = 100_000
+MAX_SPARSE_COLUMNS = 50_000_000
+MAX_LEVELS = 2_000_000  # in one column
+MAX_TABLE_CELLS = 2**28  # counts that one factor keeps dense, over all classes: 2 GB

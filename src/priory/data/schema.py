@@ -1,0 +1,107 @@
+"""What a model knows about its columns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from enum import IntEnum
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from priory.data.stored import require, require_shape, require_within, stored
+from priory.errors import InputError
+from priory.kernels.arrays import Bytes, Flags, Ints
+
+
+class Kind(IntEnum):
+    """How a column is modeled."""
+
+    NUMBER = 0
+    CATEGORY = 1
+    TEXT = 2
+    DATE = 3
+    IGNORE = 4
+
+
+class Holds(IntEnum):
+    """What a column's cells are. All but strings reach the kernels as numbers."""
+
+    FLOATS = 0
+    INTEGERS = 1
+    BOOLEANS = 2
+    STRINGS = 3
+    DATES = 4  # as seconds since 1970
+    TIMES = 5  # as seconds since midnight
+    DURATIONS = 6  # as seconds
+
+
+@stored("schema")
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """Names and kinds, in arrays, because a sparse matrix may have millions of columns."""
+
+    names: tuple[str, ...] | None  # None where columns go by position
+    kinds: Bytes  # a Kind for each column
+    holds: Bytes  # a Holds for each column
+    sparse: bool = False
+    # For models trained on a file: how it spelled each category, so that others can be matched.
+    spellings: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.kinds)
+
+    def name(self, column: int) -> str:
+        return f"x{column}" if self.names is None else self.names[column]
+
+    def of_kind(self, *kinds: Kind) -> Ints:
+        """The positions of the columns of these kinds."""
+        return np.flatnonzero(np.isin(self.kinds, kinds))
+
+    @cached_property
+    def strings(self) -> Flags:
+        return np.asarray(self.holds == Holds.STRINGS)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {self.name(column): column for column in range(len(self))}
+
+    def position(self, column: object) -> int:
+        """Where a column is, given its name or its position."""
+        if isinstance(column, Integral) and 0 <= int(column) < len(self):
+            return int(column)
+        if isinstance(column, str) and column in self._positions:
+            return self._positions[column]
+        near = get_close_matches(str(column), self.names or (), n=1)
+        hint = f"; did you mean {near[0]!r}?" if near else ""
+        raise InputError(f"there is no column {column!r}{hint}")
+
+    def with_types(self, types: Mapping[Any, str] | None) -> Schema:
+        """This schema with the user's overrides, such as `{"zip": "category"}`."""
+        if types is None:
+            return self
+        if not isinstance(types, Mapping):
+            raise InputError(f"types must be a dict from column to kind, not {types!r}")
+        kinds, holds = self.kinds.copy(), self.holds.copy()
+        for column, name in types.items():
+            if str(name).upper() not in Kind.__members__:
+                choices = ", ".join(kind.name.lower() for kind in Kind)
+                raise InputError(f"column {column!r} cannot be a {name!r}; choose from {choices}")
+            position, kind = self.position(column), Kind[name.upper()]
+            kinds[position] = kind
+            if kind == Kind.TEXT:
+                holds[position] = Holds.STRINGS
+            elif self.strings[position] and kind in (Kind.NUMBER, Kind.DATE):
+                holds[position] = Holds.FLOATS if kind == Kind.NUMBER else Holds.DATES
+        return replace(self, kinds=kinds, holds=holds)
+
+    def check(self) -> None:
+        require_shape(self.kinds, (self.kinds.size,), "column kinds")
+        require_shape(self.holds, self.kinds.shape, "column contents")
+        require_within(self.kinds, 0, len(Kind), "column kinds")
+        require_within(self.holds, 0, len(Holds), "column contents")
+        names = self.names
+        require(names is None or len(set(names)) == len(names) == len(self), "column names")

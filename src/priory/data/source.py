@@ -1,0 +1,138 @@
+"""Where training rows come from: memory, a file read in batches, or a cluster."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from priory.data.convert import as_table
+from priory.data.labels import (
+    Classes,
+    Labels,
+    encode_labels,
+    encode_weights,
+    refuse_unlikely_classes,
+    renumbered,
+)
+from priory.data.sampling import sample_limit, sampled_rows
+from priory.data.schema import Schema
+from priory.data.table import Table
+from priory.data.views import View
+from priory.errors import InputError
+
+Result = TypeVar("Result")
+
+_TYPING_ROWS = 5_000
+_KEPT_CELLS = 2**22
+
+
+class Sample(NamedTuple):
+    table: Table
+    labels: Labels
+
+    def take(self, rows: Any) -> Sample:
+        return Sample(self.table.take(rows), self.labels[rows])
+
+    def bounded(self, limit: int) -> Sample:
+        """About `limit` labeled rows and as many unlabeled ones, in order, with every class."""
+        if self.table.n_rows <= limit:
+            return self
+        rows = sampled_rows(self.table.origin, self.labels.index, limit)
+        return self if len(rows) == self.table.n_rows else self.take(rows)
+
+
+class Source(ABC):
+    """Learners choose on `sample()`, then count every row through `reduce`.
+
+    The sample depends only on the rows' numbers and labels, so batches do not change it.
+    """
+
+    schema: Schema
+    classes: Classes
+    n_rows: int
+    n_labeled: int
+
+    @abstractmethod
+    def sample(self, limit: int | None = None) -> Sample:
+        """At most about `limit` labeled rows and as many unlabeled; by default, what fits."""
+
+    @abstractmethod
+    def reduce(
+        self, work: Callable[[Table, Labels], Result], add: Callable[[Result, Result], Result]
+    ) -> Result:
+        """Apply `work` to each batch and add the results in order. Both must pickle."""
+
+    def keep(self, views: Iterable[View[Any]]) -> None:  # noqa: B027
+        """A hint that many passes will read these views."""
+
+
+class MemorySource(Source):
+    """Rows that are all at hand."""
+
+    def __init__(self, table: Table, labels: Labels, classes: Classes) -> None:
+        self.table, self.labels, self.classes = table, labels, classes
+        self.schema, self.n_rows = table.schema, table.n_rows
+        self.n_labeled = int(np.count_nonzero(labels.index >= 0))
+
+    @classmethod
+    def of(
+        cls,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        types: Mapping[Any, str] | None = None,
+        schema: Schema | None = None,
+    ) -> MemorySource:
+        """From the caller's data. Rows of weight zero are dropped, so that they leave no trace."""
+        table = as_table(X, schema, types)
+        if y is None:
+            raise InputError("fitting requires y to be passed, but the target y is None")
+        classes, index = encode_labels(y)
+        if table.n_rows == 0:
+            raise InputError("X has 0 rows, so there is nothing to learn from")
+        if len(index) != table.n_rows:
+            raise InputError(f"X has {table.n_rows:,} rows, but y has {len(index):,} labels")
+        weight = encode_weights(sample_weight, table.n_rows)
+        if sample_weight is not None and not weight.all():
+            if not len(rows := np.flatnonzero(weight)):
+                raise InputError("every sample weight is zero, so there is nothing to learn from")
+            table, index, weight = table.take(rows), index[rows], weight[rows]
+            left = classes[np.unique(index[index >= 0])]
+            classes, index = left, renumbered(index, classes, left)
+        source = cls(table, Labels(index, weight, len(classes)), classes)
+        refuse_unlikely_classes(classes, source.n_labeled)
+        return source if schema is not None else source._with_guessed_kinds(types)
+
+    def _with_guessed_kinds(self, types: Mapping[Any, str] | None) -> MemorySource:
+        if not self.schema.strings.any():
+            return self
+        from priory.data.guess import guess_kinds
+
+        schema = guess_kinds(self.sample(_TYPING_ROWS).table, types)
+        return MemorySource(self.table.with_schema(schema), self.labels, self.classes)
+
+    @cached_property
+    def _sample(self) -> Sample:
+        return Sample(self.table, self.labels).bounded(sample_limit(self.table.width))
+
+    def sample(self, limit: int | None = None) -> Sample:
+        if limit is None or limit >= sample_limit(self.table.width):
+            return self._sample
+        return Sample(self.table, self.labels).bounded(limit)
+
+    def reduce(
+        self, work: Callable[[Table, Labels], Result], add: Callable[[Result, Result], Result]
+    ) -> Result:
+        return work(self.table, self.labels)
+
+    def keep(self, views: Iterable[View[Any]]) -> None:
+        for view in views:
+            is_small = view.width(self.table) * self.n_rows <= _KEPT_CELLS
+            if is_small or getattr(view, "words", None) is not None:
+                with self.table.naming_cells():
+                    self.table.read(view)

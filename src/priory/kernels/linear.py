@@ -1,0 +1,96 @@
+"""Sums and products of rows of amounts."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from priory.kernels.arrays import Codes, Floats, Ints
+from priory.kernels.jit import kernel
+
+
+@kernel
+def sum_dense_by_class(amounts: NDArray[Any], index: Codes, weight: Floats, sums: Floats) -> None:
+    """Add each labeled row to its class in the (classes, features) sums."""
+    for i in range(len(index)):
+        if index[i] >= 0:
+            k, w = np.uint32(index[i]), weight[i]
+            for j in range(amounts.shape[1]):
+                sums[k, j] += w * amounts[i, j]
+
+
+@kernel
+def sum_by_class(
+    starts: Ints, indices: Codes, values: Floats, index: Codes, weight: Floats, sums: Floats
+) -> None:
+    """Add each labeled row to its class in the (features, classes) sums."""
+    for i in range(len(index)):
+        if index[i] >= 0:
+            k, w = np.uint32(index[i]), weight[i]
+            for entry in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+                sums[np.uint32(indices[entry]), k] += w * values[entry]
+
+
+@kernel
+def sum_by_share(
+    starts: Ints, indices: Codes, values: Floats, shares: Floats, sums: Floats
+) -> None:
+    """Add each row to every class in the (features, classes) sums, by its share."""
+    for i in range(shares.shape[0]):
+        for entry in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            feature, value = np.uint32(indices[entry]), values[entry]
+            for k in range(shares.shape[1]):
+                sums[feature, k] += value * shares[i, k]
+
+
+@kernel
+def times_dense(starts: Ints, indices: Codes, values: Floats, weights: Floats, out: Floats) -> None:
+    """Add the rows times the (features, classes) weights."""
+    one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
+    for i in range(out.shape[0]):
+        entry, stop = np.uint64(starts[i]), np.uint64(starts[i + 1])
+        while entry + four <= stop:  # four at a time, so that their cache misses overlap
+            a, b = np.uint32(indices[entry]), np.uint32(indices[entry + one])
+            c, d = np.uint32(indices[entry + two]), np.uint32(indices[entry + three])
+            u, v = values[entry], values[entry + one]
+            w, x = values[entry + two], values[entry + three]
+            for k in range(out.shape[1]):
+                out[i, k] += (
+                    u * weights[a, k] + v * weights[b, k] + w * weights[c, k] + x * weights[d, k]
+                )
+            entry += four
+        for rest in range(entry, stop):
+            a, u = np.uint32(indices[rest]), values[rest]
+            for k in range(out.shape[1]):
+                out[i, k] += u * weights[a, k]
+
+
+@kernel
+def times_sparse(
+    starts: Ints,
+    indices: Codes,
+    values: Floats,
+    weight_starts: Ints,
+    weight_classes: Codes,
+    weights: Floats,
+    out: Floats,
+) -> None:
+    """Add the rows times sparse (features, classes) weights."""
+    for i in range(out.shape[0]):
+        for entry in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            feature, value = indices[entry], values[entry]
+            first, stop = np.uint64(weight_starts[feature]), np.uint64(weight_starts[feature + 1])
+            for cell in range(first, stop):
+                out[i, np.uint32(weight_classes[cell])] += value * weights[cell]
+
+
+@kernel
+def look_up_sparse(
+    starts: Ints, classes: Codes, weights: Floats, features: Codes, wanted: Codes, out: Floats
+) -> None:
+    """The sparse (features, classes) weight at each pair of a feature and a wanted class."""
+    for pair in range(len(out)):
+        found = 0.0
+        for cell in range(np.uint64(starts[features[pair]]), np.uint64(starts[features[pair] + 1])):
+            found += weights[cell] if classes[cell] == wanted[pair] else 0.0
+        out[pair] = found
