@@ -4,11 +4,22 @@ from collections import Counter
 from fractions import Fraction as F
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 import scipy.stats
+from sklearn.metrics import mutual_info_score
 
 from priory.errors import InputError
-from priory.information import CoinSampler, cross_entropy, entropy, huffman_code, kl_divergence
+from priory.information import (
+    CoinSampler,
+    conditional_mutual_information,
+    cross_entropy,
+    entropy,
+    huffman_code,
+    kl_divergence,
+    mutual_information,
+)
 
 EVEN = [F(1, 4)] * 4
 SKEWED = [F(1, 2), F(1, 4), F(1, 8), F(1, 8)]
@@ -72,3 +83,34 @@ def test_a_sure_outcome_takes_no_flip_and_a_bad_coin_is_refused():
     assert (sampler.draw(), sampler.flips, sampler.expected_flips) == ("sure", 0, 0)
     with pytest.raises(InputError, match="0 or 1"):
         CoinSampler(EVEN, lambda: "heads").draw()
+
+
+@pytest.mark.parametrize("n_levels", [3, 2000])
+def test_mutual_information_agrees_with_scikit_learn_and_obeys_the_chain_rule(n_levels):
+    a, b, c = np.random.default_rng(0).integers(0, n_levels, (3, 5000))
+    b = (a + b // 2) % n_levels
+    assert mutual_information(a, b) == pytest.approx(mutual_info_score(a, b) / math.log(2))
+    assert mutual_information(a, np.column_stack([b, c])) == pytest.approx(
+        mutual_information(a, c) + conditional_mutual_information(a, b, c)
+    )
+
+
+@pytest.mark.parametrize("column", [list, pd.Series, pl.Series])
+def test_missing_rows_are_skipped_and_weights_count_as_copies(column):
+    a, b = column(["x", "y", None, "y", "x"]), column([1.0, 2.0, 1.0, float("nan"), 2.0])
+    assert mutual_information(a, b, sample_weight=[3, 1, 9, 9, 0]) == pytest.approx(
+        entropy([3 / 4, 1 / 4])
+    )
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_several_columns_count_as_one_variable(frame):
+    both = frame({"a": ["n", "n", "y", "y", None], "b": [0, 1, 0, 1, 1]})
+    assert mutual_information(both, [0, 1, 1, 0, 0]) == 1
+
+
+def test_variables_without_common_rows_are_refused():
+    with pytest.raises(InputError, match="same number of rows"):
+        mutual_information([1, 2], [1])
+    with pytest.raises(InputError, match="no row"):
+        mutual_information([1, None], [None, 1])
