@@ -1,0 +1,108 @@
+"""Arguments and options that commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+# Paths are strings, since they may be globs or `-`.
+File = Annotated[
+    str, Argument(metavar="FILE", help="A table or texts: a file, a folder, a quoted glob or -.")
+]
+ModelFile = Annotated[str, Argument(metavar="MODEL", help="A model that `priory train` saved.")]
+Label = Annotated[
+    str | None,
+    Option(
+        "--label", "-l", metavar="COLUMN", help="The label column: a name, a position or 'last'."
+    ),
+]
+MinConfidence = Annotated[
+    float,
+    Option(min=0, max=1, metavar="P", help="Leave rows blank below this probability."),
+]
+Proba = Annotated[bool, Option("--proba", help="Add a column with each class's probability.")]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Train on this Dask cluster, whose workers can read the files."),
+]
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """How to read the file; the fields of `priory.data.files.Reading`."""
+
+    format: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="csv, parquet, xlsx, jsonl, arff, svmlight, fasttext or lines."
+        ),
+    ] = None
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="Needed unless it is UTF-8, UTF-16 or cp1252.")
+    ] = None
+    separator: Annotated[
+        str | None, Option(metavar="SIGN", help="What separates cells: a sign, tab or space.")
+    ] = None
+    header: Annotated[
+        bool | None, Option("--header/--no-header", help="Whether the first row holds names.")
+    ] = None
+    decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")] = None
+    dates: Annotated[
+        Literal["dmy", "mdy"] | None, Option(help="Whether 01/02/2024 has the day or month first.")
+    ] = None
+    missing: Annotated[
+        list[str] | None,
+        Option(metavar="TEXT", help="What marks a missing cell, in place of ?, NA and the like."),
+    ] = None
+    sheet: Annotated[
+        str | None, Option(metavar="NAME", help="The sheet of a workbook: a name or a position.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    """How to learn from a file."""
+
+    model: Annotated[
+        Literal["auto", "naive", "chain", "tree", "forest", "kdb", "averaged", "neural"],
+        Option(help="The kind of model. The default weighs many kinds of evidence."),
+    ] = "auto"
+    ignore: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="A column to leave out. Repeat it, or list with commas."),
+    ] = None
+    type: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN=KIND", help="Override a guess: number, category, text or date."),
+    ] = None
+    seed: Annotated[int, Option(min=0, metavar="N", help="The seed of random choices.")] = 0
+    jobs: Annotated[
+        int | None, Option(min=1, metavar="N", help="Threads for training.  [default: every core]")
+    ] = None
+
+
+def grouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take `FileOptions` or `TrainingOptions` as one keyword-only parameter."""
+    parameters = inspect.signature(command).parameters.values()
+    groups = {
+        parameter.name: parameter.annotation
+        for parameter in parameters
+        if parameter.annotation in (FileOptions, TrainingOptions)
+    }
+    flat = [parameter for parameter in parameters if parameter.name not in groups]
+    for group in groups.values():
+        fields = inspect.signature(group).parameters.values()
+        flat += [field.replace(kind=inspect.Parameter.KEYWORD_ONLY) for field in fields]
+
+    @functools.wraps(command)
+    def gather(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{field: values.pop(field) for field in group.__annotations__})
+        command(**values)
+
+    gather.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    gather.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    return gather

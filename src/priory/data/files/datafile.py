@@ -1,0 +1,233 @@
+"""An opened file, which gives typed batches again and again."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from priory.data.files.columns import Chooser, Want
+from priory.data.files.formats import open_rows
+from priory.data.files.names import Names
+from priory.data.files.origins import find_origins
+from priory.data.files.parts import Parts
+from priory.data.files.reading import Reading
+from priory.data.files.rows import counted, narrowed, quoted
+from priory.errors import InputError
+
+KINDS = ("number", "category", "text", "date", "ignore")
+_MAX_DENSE_CELLS = 200_000_000
+
+
+@dataclass(frozen=True)
+class Batch:
+    cells: pl.DataFrame  # every column, as it was typed
+    features: Any  # a typed polars frame; for svmlight, a CSR matrix
+    labels: pl.Series | None  # null where blank, and where `fill` wrote the label
+
+
+def fill_columns(label: str) -> tuple[str, str]:
+    """The columns that `fill` adds: its confidence, and its mark on the rows that it filled."""
+    return f"{label}_confidence", f"{label}_filled"
+
+
+class DataFile:
+    """A file, a glob of files or a folder.
+
+    `types` maps columns, by name or position, to kinds. For predicting, `known` says what the
+    model wants of each of its columns, and `classes` are its classes.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        reading: Reading | None = None,
+        *,
+        label: str | None = None,
+        types: Mapping[str, str] | None = None,
+        known: Mapping[str, Want] | None = None,
+        classes: pl.Series | None = None,
+    ) -> None:
+        reading, types = reading or Reading(), types or {}
+        expected = [*([label] if label else []), *types, *(known or ())]
+        self.parts = [open_rows(origin, reading, expected) for origin in find_origins(path)]
+        self.rows = self.parts[0]
+        self.name = self.rows.origin.name if len(self.parts) == 1 else os.fspath(path)
+        self.names = Names(self.rows.columns, self.name)
+        self.label = self.rows.label if label is None else self.names.find(label)
+        self.types = {self.names.find(name): _kind(name, kind) for name, kind in types.items()}
+        self._all = Parts(self.parts)
+        self._notes: list[str] = []
+        self._strays: dict[str, tuple[int, str]] = {}
+        self._width = len(known) if known is not None and self.rows.sparse else None
+
+        # Features go by the model's names, and `_sources` has the file's own for each.
+        self._sources = self._own_features() if known is None else self._known_features(known)
+        wants = {
+            source: known[name] if known is not None else Want(self.types.get(source))
+            for name, source in self._sources.items()
+        }
+        if self.label:
+            wants[self.label] = Want("label", classes)
+        self._mark = self.names.get(fill_columns(self.label)[1]) if self.label else None
+        if self._mark:
+            wants[self._mark] = Want(levels=pl.Series([True]))
+        sample, self._whole = self._all.sample(list(wants))
+        chooser = Chooser(self.rows, reading)
+        self._columns = chooser.choose(sample, wants)
+        self._notes += chooser.notes
+        self.decimal = chooser.decimal
+        self.number_columns = {n for n, c in self._columns.items() if c.holds == "numbers"}
+        self._cached: Batch | None = None
+        self.n_guessed = 0  # rows that an earlier `fill` labeled, as of the last whole pass
+
+    def _own_features(self) -> dict[str, str]:
+        if self.rows.sparse:
+            return {}
+        left_out = {self.label, *self.rows.no_features}
+        if self.label and self.names.get(fill_columns(self.label)[1]):
+            left_out |= {self.names.get(name) for name in fill_columns(self.label)}
+        for name, dtype in self.rows.schema.items():
+            if self.label and name not in left_out and (dtype.is_nested() or dtype == pl.Binary):
+                left_out.add(name)
+                self._notes.append(
+                    f"Ignored {quoted(name)}, which holds {dtype.base_type()} cells."
+                )
+        kept = (name for name in self.rows.columns if self.types.get(name) != "ignore")
+        return {name: name for name in kept if name not in left_out}
+
+    def _known_features(self, known: Mapping[str, Want]) -> dict[str, str]:
+        if self.rows.sparse:
+            return {}
+        used = [name for name, want in known.items() if want.kind != "ignore"]
+        found = {name: match for name in used if (match := self.names.get(name)) is not None}
+        if len(found) == len(used):
+            return found
+        own = [c for c in self.rows.columns if c not in (self.label, *self.rows.no_features)]
+        for names in (list(known), used) if not self.rows.headed else ():
+            if len(names) == len(own):
+                if len(own) > 1:
+                    self._notes.append("Matched the columns to the model's by their order.")
+                return {name: c for name, c in zip(names, own, strict=True) if name in used}
+        absent = next(name for name in used if name not in found)
+        raise self.names.absent(absent, ", which the model needs")
+
+    @property
+    def features(self) -> list[str]:
+        return list(self._sources)
+
+    @property
+    def in_memory(self) -> bool:
+        """Whether the file is small enough to have been read as one batch."""
+        return self._whole is not None
+
+    @property
+    def done(self) -> float:
+        """The share of the file that the current pass has read."""
+        return self._all.done
+
+    def batches(self, part: int | None = None) -> Iterator[Batch]:
+        """Every row from the start, or the rows of one file of a glob."""
+        if self._whole is not None and part is None:
+            self._cached = self._cached or next(iter(list(self._typed([self._whole]))))
+            return iter([self._cached])
+        return self._typed(self._all.blocks(part))
+
+    def whole(self) -> Batch:
+        """Every row in one batch."""
+        if self._whole is None:
+            self._whole = pl.concat(self._all.blocks())
+        return next(self.batches())
+
+    def _typed(self, blocks: Iterator[pl.DataFrame] | Sequence[pl.DataFrame]) -> Iterator[Batch]:
+        strays: dict[str, tuple[int, str]] = {}
+        height = guessed = 0
+        for cells in blocks:
+            values = {}
+            for name, column in self._columns.items():
+                values[name], failed = column.read(cells[name])
+                if len(failed):
+                    first = f"{quoted(cells[name][failed[0]])} in row {height + failed[0] + 1:,}"
+                    count, first = strays.get(name, (0, first))
+                    strays[name] = count + len(failed), first
+            labels = values[self.label] if self.label else None
+            if labels is not None and self._mark:
+                marked = values[self._mark].cast(pl.Boolean).fill_null(False) & labels.is_not_null()
+                labels, guessed = labels.set(marked, None), guessed + int(marked.sum())
+            features: Any = pl.DataFrame({n: values[own] for n, own in self._sources.items()})
+            if self.rows.sparse:
+                features = self.rows.matrix(cells, self._width)
+            height += cells.height
+            yield Batch(cells, features, None if labels is None else labels.alias(self.label or ""))
+        self._strays, self.n_guessed = strays, guessed
+        for name, (count, first) in strays.items():
+            if count > max(10, height // 5) and name not in self.types:
+                raise InputError(
+                    f"{self.name}: {count:,} cells of {quoted(name)} are not "
+                    f"{self._columns[name].holds}, such as {first}; "
+                    f"to train on them, pass --type {name}=category"
+                )
+
+    def labels_as_typed(self, cells: pl.DataFrame) -> pl.Series:
+        """A batch's labels, with those that an earlier `fill` wrote."""
+        assert self.label
+        return self._columns[self.label].read(cells[self.label])[0]
+
+    @property
+    def notes(self) -> list[str]:
+        """What was skipped, merged or guessed. They are complete after one pass over the rows."""
+        notes = list(dict.fromkeys(note for part in self.parts for note in part.notes.values()))
+        notes += self._notes
+        for name, column in self._columns.items():
+            if column.spellings and (merged := column.spellings.merged):
+                pairs = [f"{quoted(cell)} as {quoted(value)}" for cell, value in merged.items()]
+                more = f" and {len(pairs) - 3} more" if len(pairs) > 3 else ""
+                notes.append(f"In {quoted(name)}, read {', '.join(pairs[:3])}{more}.")
+        for name, (count, first) in self._strays.items():
+            notes.append(
+                f"In {quoted(name)}, a column of {self._columns[name].holds}, "
+                f"read {counted(count, 'other cell')} as missing, such as {first}."
+            )
+        return notes
+
+
+def _kind(name: str, kind: str) -> str:
+    if kind not in KINDS:
+        raise InputError(f"the type of {name!r} must be one of {', '.join(KINDS)}, not {kind!r}")
+    return kind
+
+
+def read(
+    path: str | os.PathLike[str],
+    *,
+    label: str | None = None,
+    types: Mapping[str, str] | None = None,
+    **options: Any,
+) -> pl.DataFrame:
+    """Read any file that the command line reads, typed as training would type it.
+
+    `label` names a column to keep as it was typed, and `types` overrides guesses, as in
+    `{"zip": "category"}`. The options are `format`, `encoding`, `separator`, `header`, `decimal`,
+    `dates`, `missing` and `sheet`. What was skipped, merged or guessed is logged to `priory`.
+    """
+    import logging
+
+    file = DataFile(path, Reading(**options), label=label, types=types)
+    batch = file.whole()
+    for note in file.notes:
+        logging.getLogger("priory").warning("%s: %s", file.name, note)
+    labels = [] if batch.labels is None else [batch.labels]
+    if file.rows.sparse:
+        return pl.DataFrame([*labels, *_dense_columns(batch.features, file.name)])
+    typed = {column.name: column for column in [*batch.features.iter_columns(), *labels]}
+    typed |= narrowed(pl.DataFrame([typed[name] for name in file.number_columns])).to_dict()
+    kept = (name for name in file.rows.columns if name in typed or name in file.rows.no_features)
+    return pl.DataFrame([typed[name] if name in typed else batch.cells[name] for name in kept])
+
+
+def _dense_columns(matrix: Any, name: str) -> list[pl.Series]:
+    if matrix.shape[0] * matrix.shape[1] > _MAX_DENSE_CELLS:
+        raise InputError(f"{name} is too wide for a frame; use sklearn's load_svmlight_file")
+    start = 0 if (matrix.indices == 0).any() else 1
+    return [pl.Series(str(at), row) for at, row in enumerate(matrix.T.toarray())][start:]

@@ -1,0 +1,38 @@
+"""From what a user types to files: a path, a glob, or `-` for standard input."""
+
+import glob
+import os
+import shutil
+import sys
+import tempfile
+import weakref
+from pathlib import Path
+from typing import BinaryIO
+
+from priory.data.files.rows import Origin
+from priory.errors import InputError
+
+
+def find_origins(pattern: str | os.PathLike[str]) -> list[Origin]:
+    name = os.fspath(pattern)
+    path = Path(name)
+    if name == "-":
+        return [_spooled(sys.stdin.buffer, "standard input")]
+    if name and (path.is_file() or path.is_dir()):
+        return [Origin(path, name)]
+    if name and path.exists():
+        with path.open("rb") as pipe:
+            return [_spooled(pipe, name)]
+    matches = sorted(glob.glob(name, recursive=True))  # noqa: PTH207 - it may be absolute
+    if found := [Origin(Path(match), match) for match in matches if Path(match).is_file()]:
+        return found
+    raise InputError(f"there is no file {name!r}")
+
+
+def _spooled(stream: BinaryIO, name: str) -> Origin:
+    """A stream can be read only once, so keep a copy for as long as it is needed."""
+    with tempfile.NamedTemporaryFile(prefix="priory-", delete=False) as copy:
+        origin = Origin(Path(copy.name), name)
+        weakref.finalize(origin, origin.path.unlink, missing_ok=True)
+        shutil.copyfileobj(stream, copy)
+    return origin

@@ -1,0 +1,67 @@
+"""Writing rows in the format that a file's name asks for, whole or not at all."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import polars as pl
+
+from priory.data.atomic import replacing
+from priory.data.files.datafile import DataFile
+from priory.data.files.formats import extension, format_by_extension, format_class
+from priory.data.files.rows import Rows, quoted
+from priory.errors import InputError
+
+_TEXT_FORMATS = ("csv", "jsonl", "arff", "svmlight")
+
+
+def check_output(path: str | os.PathLike[str], like: DataFile) -> type[Rows]:
+    """The format to write. Call this before long work, so that a wrong name costs no time."""
+    name, source = os.fspath(path), like.rows
+    if name == "-":
+        return format_class("csv")
+    target = Path(name)
+    if target.is_dir():
+        raise InputError(f"{name} is a folder; -o takes the name of a file")
+    if not target.resolve().parent.is_dir():
+        raise InputError(f"{name} cannot be written: there is no folder {target.parent}")
+    for part in like.parts:
+        if target.exists() and target.samefile(part.origin.path):
+            if len(like.parts) > 1:
+                raise InputError(f"{name} is one of several inputs; name another file with -o")
+            part.check_overwrite()
+            return type(part)
+    wanted, suffix = format_by_extension(name), extension(name)
+    if wanted is None and suffix == extension(source.origin.name) and source.origin.path.is_file():
+        return type(source)
+    if wanted is None and suffix in ("", ".txt", ".data"):
+        return format_class("csv")
+    packed = name.lower().endswith(".gz") and wanted not in _TEXT_FORMATS
+    if wanted is None or packed or suffix in (".xls", ".xlsm", ".ods"):
+        raise InputError(f"{name} must end in .csv, .tsv, .parquet, .xlsx, .jsonl or .arff")
+    return format_class(wanted)
+
+
+def write(path: str | os.PathLike[str], frames: Iterable[pl.DataFrame], like: DataFile) -> None:
+    """Write one or more frames of cells, in the manner of their file. `-` is standard output."""
+    name, chosen = os.fspath(path), check_output(path, like)
+    try:
+        if name != "-":
+            with replacing(name) as temporary:
+                chosen.write(temporary, frames, like, name)
+            return
+        with tempfile.TemporaryDirectory() as folder:  # so that a pipe too gets all or nothing
+            spool = Path(folder, "output")
+            chosen.write(spool, frames, like, name)
+            sys.stdout.flush()
+            with spool.open("rb") as written:
+                shutil.copyfileobj(written, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"{name}: {quoted(error.object[error.start : error.end])} does not exist in the "
+            "input's encoding; save the input as UTF-8, or write .xlsx or .parquet"
+        ) from None

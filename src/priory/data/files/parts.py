@@ -1,0 +1,101 @@
+"""One or more files as one run of rows, and the sample on which their columns are typed."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from priory.data.files.names import Names
+from priory.data.files.rows import MAX_CELL_BYTES, Rows, quoted, unnamed
+
+# The sample is the file's first rows, so no decision depends on where blocks end.
+SAMPLE_ROWS = 100_000
+_SAMPLE_BYTES = 32 << 20
+_LATE_CELLS = 1_000
+
+
+class Parts:
+    """Later files have the first one's columns, in any order and letter case."""
+
+    def __init__(self, parts: Sequence[Rows]) -> None:
+        self.parts = parts
+        self.columns = parts[0].columns
+        self._own_names = [self._match(part) for part in parts]
+        self._schema = None
+        if len(parts) > 1:
+            empty = [self._aligned(at, pl.DataFrame(schema=p.schema)) for at, p in enumerate(parts)]
+            try:
+                self._schema = pl.concat(empty, how="vertical_relaxed").schema
+            except pl.exceptions.PolarsError as error:
+                raise parts[0].error(f"the files' columns differ in type ({error})") from None
+        self.done = 0.0
+
+    def _match(self, part: Rows) -> list[str]:
+        names, first = Names(part.columns, part.origin.name), self.parts[0].origin.name
+        found = {column: names.get(column) for column in self.columns}
+        for column, own in found.items():
+            if own is None:
+                raise names.absent(column, f", which {first} has")
+        if extra := set(part.columns).difference(found.values()):
+            raise part.error(f"it has the column {min(extra)!r}, which {first} lacks")
+        return [own for own in found.values() if own is not None]
+
+    def _aligned(self, at: int, block: pl.DataFrame) -> pl.DataFrame:
+        if self._own_names[at] != self.columns or block.columns != self.columns:
+            pairs = zip(self.columns, self._own_names[at], strict=True)
+            block = pl.DataFrame({column: block[own] for column, own in pairs})
+        if self._schema is not None and block.schema != self._schema:
+            block = pl.DataFrame([block[name].cast(kind) for name, kind in self._schema.items()])
+        return block
+
+    def blocks(self, only: int | None = None) -> Iterator[pl.DataFrame]:
+        """The cells of every file, or of one."""
+        for at, part in enumerate(self.parts):
+            if only in (None, at):
+                for block in part.blocks():
+                    _check_cells(part, block)
+                    self.done = (at + part.done) / len(self.parts)
+                    if block.height:
+                        yield self._aligned(at, block)
+
+    def sample(self, columns: Sequence[str]) -> tuple[dict[str, pl.Series], pl.DataFrame | None]:
+        """The first cells of these columns, and all rows if that many have been read anyway."""
+        blocks, held, height, wanted = self.blocks(), [], 0, SAMPLE_ROWS
+        for block in blocks:
+            held.append(block)
+            if height < 100 <= height + block.height:
+                wanted = _sample_height(pl.concat(held).head(100))
+            height += block.height
+            if height > wanted:
+                break
+        if not held:
+            raise self.parts[0].error("it has no rows of data")
+        cells = pl.concat(held)
+        sample = {name: unnamed(cells[name]).head(wanted) for name in columns}
+        rest: list[pl.DataFrame] = []
+        if height > wanted and (following := next(blocks, None)) is not None:
+            rest.append(following)
+        # A column that is blank so far is typed by its first cells further down.
+        late = {name for name, first in sample.items() if first.null_count() == len(first)}
+        for later in ([cells.slice(wanted)], rest, blocks):
+            for block in later if late else ():
+                for name in late:
+                    found = [sample[name].drop_nulls(), unnamed(block[name]).drop_nulls()]
+                    sample[name] = pl.concat(found).head(_LATE_CELLS)
+                if not (late := {name for name in late if len(sample[name]) < _LATE_CELLS}):
+                    break
+        return sample, None if rest else cells
+
+
+def _sample_height(first: pl.DataFrame) -> int:
+    texts = (unnamed(cells) for cells in first.iter_columns() if cells.dtype == pl.String)
+    size = 8 * first.height * first.width + sum(int(c.str.len_bytes().sum()) for c in texts)
+    return max(100, min(SAMPLE_ROWS, _SAMPLE_BYTES * first.height // size))
+
+
+def _check_cells(part: Rows, block: pl.DataFrame) -> None:
+    if block.estimated_size() <= MAX_CELL_BYTES:
+        return
+    for cells in block.iter_columns():
+        if cells.dtype == pl.String and (unnamed(cells).str.len_bytes() > MAX_CELL_BYTES).any():
+            limit = f"{MAX_CELL_BYTES // 10**6} MB"
+            raise part.error(f"a cell of {quoted(cells.name)} is over the limit of {limit}")

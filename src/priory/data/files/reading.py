@@ -1,0 +1,42 @@
+"""The options that settle what a file leaves open."""
+
+import codecs
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from priory.errors import InputError
+
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a file. Whatever is None is found from the file itself."""
+
+    format: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    header: bool | None = None
+    decimal: str | None = None
+    dates: str | None = None
+    missing: Sequence[str] | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.separator is not None:
+            separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
+            if len(separator.encode()) != 1 or separator in '"\r\n' or separator.isalnum():
+                raise InputError(f"the separator must be one sign, tab or space, not {separator!r}")
+            object.__setattr__(self, "separator", separator)
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"the decimal mark must be '.' or ',', not {self.decimal!r}")
+        if self.dates not in (None, "dmy", "mdy"):
+            raise InputError(f"the order of dates must be dmy or mdy, not {self.dates!r}")
+        if isinstance(self.missing, str):
+            object.__setattr__(self, "missing", (self.missing,))
+        if self.encoding is not None:
+            try:
+                "".encode(self.encoding)
+            except (LookupError, ValueError):
+                raise InputError(f"{self.encoding!r} is not a known text encoding") from None
+            object.__setattr__(self, "encoding", codecs.lookup(self.encoding).name)

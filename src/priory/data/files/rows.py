@@ -1,0 +1,130 @@
+"""What every format gives: named columns, and blocks of cells as they were typed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from priory.data.files.reading import Reading
+from priory.errors import InputError
+
+if TYPE_CHECKING:
+    from priory.data.files.datafile import DataFile
+
+MAX_CELL_BYTES = 16_000_000
+MAX_COLUMNS = 100_000
+BLOCK_BYTES = 8 << 20
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a file's bytes are, and what to call it in messages."""
+
+    path: Path
+    name: str
+
+
+class Rows(ABC):
+    """One file in one format. `expected` holds names that may help to recognize a header."""
+
+    label: str | None = None  # where the format itself has a place for the label
+    headed = True  # whether the names come from the file
+    separator: str | None = None
+    declared: frozenset[str] = frozenset()  # columns that the file says are strings
+    no_features: tuple[str, ...] = ()  # columns that only say where a row is from
+    sparse = False  # whether the features come from `matrix`
+
+    def __init__(self, origin: Origin, reading: Reading, expected: Sequence[str]) -> None:
+        self.origin = origin
+        self.reading = reading
+        self.notes: dict[str, str] = {}  # by topic, so that a second pass repeats nothing
+        self.titles: dict[str, str] = {}  # the header's own cell, where a name differs from it
+        self.done = 0.0  # the share of the file that the current pass has read
+        self.columns = self.open(expected)
+        self.check_width(len(self.columns))
+
+    @abstractmethod
+    def open(self, expected: Sequence[str]) -> list[str]:
+        """Look at the file, and return the names of its columns."""
+
+    @abstractmethod
+    def blocks(self) -> Iterator[pl.DataFrame]:
+        """Read the file from its start. Every block has the same columns and types."""
+
+    @property
+    def schema(self) -> pl.Schema:
+        return pl.Schema(dict.fromkeys(self.columns, pl.String))
+
+    def matrix(self, cells: pl.DataFrame, width: int | None) -> Any:
+        raise NotImplementedError
+
+    @classmethod
+    def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str) -> None:
+        """Write `frames` to `path` for a file called `name`, in the manner of their source."""
+        raise InputError(f"{name}: this format cannot be written; use .csv or .parquet")
+
+    def check_overwrite(self) -> None:  # noqa: B027
+        """Refuse if the file holds something that writing its rows back would lose."""
+
+    def check_width(self, n_columns: int) -> None:
+        if n_columns > MAX_COLUMNS:
+            raise self.error(f"it has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}")
+
+    def error(self, cause: object) -> InputError:
+        return InputError(f"{self.origin.name}: {str(cause).partition(chr(10))[0][:300]}")
+
+
+class LoadedRows(Rows):
+    """A format that is read whole."""
+
+    def open(self, expected: Sequence[str]) -> list[str]:
+        self.cells = self.load(expected)
+        self.done = 1.0
+        return self.cells.columns
+
+    @abstractmethod
+    def load(self, expected: Sequence[str]) -> pl.DataFrame: ...
+
+    @property
+    def schema(self) -> pl.Schema:
+        return self.cells.schema
+
+    def blocks(self) -> Iterator[pl.DataFrame]:
+        yield self.cells
+
+
+def unnamed(cells: pl.Series) -> pl.Series:
+    """The cells under a harmless name: polars takes one like `^a$` for a pattern."""
+    return cells.alias("cell")
+
+
+def narrowed(cells: pl.DataFrame) -> pl.DataFrame:
+    """Whole numbers as integers and midnights as days, for formats that do not tell them apart."""
+    return pl.DataFrame(
+        {column.name: _narrowed(unnamed(column)) for column in cells.iter_columns()}
+    )
+
+
+def _narrowed(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.Null:
+        return column.cast(pl.String)
+    if column.dtype == pl.Float64:
+        whole = (column == column.round()) & (column.abs() < 2**53)
+        return column.cast(pl.Int64) if whole.all() and whole.any() else column
+    if column.dtype == pl.Datetime and (column.dt.time() == time()).all():
+        return column.cast(pl.Date)
+    return column
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def quoted(value: object) -> str:
+    """A cell as a message shows it: short, and with nothing that a terminal would act on."""
+    text = str(value)
+    return repr(text if len(text) <= 40 else text[:37] + "...")

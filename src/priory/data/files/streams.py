@@ -1,0 +1,143 @@
+"""Bytes to text and back: compression, encodings and line ends."""
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import BinaryIO, TextIO, cast
+
+from priory.data.files import rows
+from priory.data.files.rows import MAX_CELL_BYTES, Origin
+from priory.errors import InputError
+
+HEAD_BYTES = 1 << 20
+MAX_ROW_BYTES = 4 * MAX_CELL_BYTES
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference
+_GZIP = b"\x1f\x8b"
+
+
+class Text:
+    """A text file, read again and again as UTF-8 in blocks of whole lines."""
+
+    def __init__(self, origin: Origin, encoding: str | None) -> None:
+        self.origin = origin
+        self.done = 0.0
+        with self._bytes() as (_, stream):
+            start = stream.read(HEAD_BYTES)
+        self.encoding = encoding or self._find_encoding(start)
+        if self.encoding == "utf-8" and start.startswith(codecs.BOM_UTF8):
+            self.encoding = "utf-8-sig"
+        with self._decoding():
+            head = codecs.getincrementaldecoder(self.encoding)().decode(start)
+        self.whole = len(start) < HEAD_BYTES  # whether `head` is all of the file
+        first, found, _ = head.partition("\n")
+        self.line_end = "\r\n" if found and first.endswith("\r") else "\n"
+        if head.count("\r") > 2 * head.count("\n") and "\r\n" not in head:
+            self.line_end, head = "\r", head.replace("\r", "\n")
+        self.head = head
+        if head.count("\0") > len(head) // 4:
+            raise self._not_text()
+
+    def blocks(self) -> Iterator[bytes]:
+        size = max(1, self.origin.path.stat().st_size)
+        with self._bytes() as (raw, stream), self._decoding():
+            pieces = self._lines(stream) if self.encoding == "utf-8" else self._recoded(stream)
+            for block in pieces:
+                if len(block) > MAX_ROW_BYTES:
+                    raise too_long(self.origin.name)
+                self.done = raw.tell() / size
+                yield block
+
+    def lines(self) -> Iterator[str]:
+        for block in self.blocks():
+            for line in block.removesuffix(b"\n").decode().split("\n"):
+                yield line.removesuffix("\r")
+
+    def _lines(self, stream: BinaryIO) -> Iterator[bytes]:
+        if self.line_end == "\r":
+            yield from self._recoded(stream)
+            return
+        while block := stream.read(rows.BLOCK_BYTES):
+            block += stream.readline(MAX_ROW_BYTES)
+            if not block.isascii():
+                block.decode()
+            yield block
+
+    def _recoded(self, stream: BinaryIO) -> Iterator[bytes]:
+        newline = None if self.line_end == "\r" else "\n"
+        with io.TextIOWrapper(stream, self.encoding, newline=newline) as text:
+            while block := text.read(rows.BLOCK_BYTES):
+                yield (block + text.readline(MAX_ROW_BYTES)).encode()
+
+    def _find_encoding(self, start: bytes) -> str:
+        from charset_normalizer import from_bytes
+
+        if len(start) == HEAD_BYTES:  # two ASCII bytes in a row never straddle a character
+            cuts = (at for at in range(HEAD_BYTES - 2, 0, -2) if start[at - 1] | start[at] < 128)
+            start = start[: next(cuts, 0)]
+        # No threshold: odd text is still text. A declared charset may be a cell's, not the file's.
+        matches = from_bytes(
+            start,
+            cp_isolation=_ENCODINGS,
+            threshold=float("inf"),
+            preemptive_behaviour=False,
+            steps=1,
+            chunk_size=32,
+        )
+        possible = {name for match in matches for name in match.could_be_from_charset}
+        for name in _ENCODINGS:
+            if name in possible:
+                return codecs.lookup(name).name
+        raise self._not_text()
+
+    def _not_text(self) -> InputError:
+        return InputError(
+            f"{self.origin.name} is not text in UTF-8, UTF-16 or cp1252; "
+            "if it is text, name its encoding with --encoding"
+        )
+
+    @contextmanager
+    def _bytes(self) -> Iterator[tuple[BinaryIO, BinaryIO]]:
+        with self.origin.path.open("rb") as raw:
+            packed = raw.peek(2).startswith(_GZIP)
+            try:
+                yield raw, cast(BinaryIO, gzip.GzipFile(fileobj=raw)) if packed else raw
+            except (gzip.BadGzipFile, EOFError, zlib.error):
+                raise InputError(f"{self.origin.name} is cut short or damaged (gzip)") from None
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeError:
+            raise InputError(
+                f"{self.origin.name} is not {self.encoding} throughout; "
+                "name its encoding with --encoding, such as cp1252"
+            ) from None
+
+
+def too_long(name: str) -> InputError:
+    return InputError(
+        f"{name}: a row runs past {MAX_ROW_BYTES // 10**6} MB, and the limit for a cell is "
+        f"{MAX_CELL_BYTES // 10**6} MB; is a quote left open?"
+    )
+
+
+@contextmanager
+def byte_output(path: Path, name: str) -> Iterator[BinaryIO]:
+    """Open `path` for a file called `name`, which is compressed if it ends in .gz."""
+    with ExitStack() as stack:
+        stream = cast(BinaryIO, stack.enter_context(path.open("wb")))
+        if name.lower().endswith(".gz"):
+            packed = gzip.GzipFile("", "wb", compresslevel=4, fileobj=stream, mtime=0)
+            stream = cast(BinaryIO, stack.enter_context(packed))
+        yield stream
+
+
+@contextmanager
+def text_output(path: Path, name: str) -> Iterator[TextIO]:
+    with byte_output(path, name) as stream, io.TextIOWrapper(stream, "utf-8", newline="") as text:
+        yield text

@@ -1,0 +1,76 @@
+"""Cells that hold words: missing values, booleans, and spellings of one value."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+
+import polars as pl
+
+MISSING = frozenset(
+    {"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N"}
+)
+# Among numbers and dates these too mean nothing; among words they may be a real answer.
+NO_NUMBER = MISSING | {"-", "--", ".", "na", "None", "none", "NaT", "NAN", "n.a."}
+BOOLEANS = {
+    **dict.fromkeys(["true", "yes", "t", "y"], True),
+    **dict.fromkeys(["false", "no", "f", "n"], False),
+}
+MAX_SPELLINGS = 20_000  # past this many values a column holds ids or text, and nothing is merged
+
+_WORD = re.compile(r"[^\W\d_]{3}|^no$", re.IGNORECASE)
+_WHOLE = re.compile(r"\+?(-?(?:0|[1-9][0-9]*))(?:[.,]0)?")
+_CODE = re.compile(r"[A-Z]{2,5}")
+
+
+def value_key(value: str) -> str:
+    """What two spellings of one value share. Short codes keep their case.
+
+    >>> [value_key(value) for value in ["New  York", "M", "m", "1.0", "01"]]
+    ['new york', 'M', 'm', '1', '01']
+    """
+    value = " ".join(unicodedata.normalize("NFKC", value).split())
+    if whole := _WHOLE.fullmatch(value):
+        return whole[1]
+    return value.casefold() if _WORD.search(value) else value
+
+
+def na_is_a_code(values: Collection[str]) -> bool:
+    """Whether NA stands among its like, as Namibia does among countries."""
+    others = [value for value in values if value not in MISSING and value.lower() not in BOOLEANS]
+    codes = [value for value in others if _CODE.fullmatch(value)]
+    return 2 * len(codes) > len(others) and any(len(code) == 2 for code in codes)
+
+
+class Spellings:
+    """Gives each value the spelling that it had first."""
+
+    def __init__(self, known: Iterable[str], missing: Collection[str]) -> None:
+        self.merged: dict[str, str] = {}
+        self._values: dict[str, str | None] = dict.fromkeys(missing)
+        self._by_key: dict[str, str] = {}
+        for value in known:
+            self._values[value] = value
+            self._by_key.setdefault(value_key(value), value)
+
+    def value(self, cell: str) -> str | None:
+        if cell in self._values:
+            return self._values[cell]
+        value: str | None = cell.strip()
+        if value != cell:
+            value = self.value(cell.strip())
+        elif len(self._values) < MAX_SPELLINGS:
+            value = self._by_key.setdefault(value_key(cell), cell)
+            if value != cell:
+                self.merged[cell] = value
+        else:
+            return self._by_key.get(value_key(cell), cell)
+        if len(self._values) < MAX_SPELLINGS:
+            self._values[cell] = value
+        return value
+
+    def read(self, cells: pl.Series) -> pl.Series:
+        distinct = cells.drop_nulls().unique(maintain_order=True)
+        changes = {cell: value for cell in distinct if (value := self.value(cell)) != cell}
+        if not changes:
+            return cells
+        return cells.replace(pl.Series(list(changes)), pl.Series(changes.values(), dtype=pl.String))

@@ -1,0 +1,184 @@
+import gzip
+import json
+from datetime import date
+
+import openpyxl
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from priory.data.files import DataFile, read, rows, write
+from priory.errors import InputError
+
+TABLE = pl.DataFrame(
+    {
+        "size": [1.5, None, 0.1234567890123],
+        "n": [1, 2, 3],
+        "color": ["dark red", "it's, blue", None],
+        "label": ["a", None, "b"],
+    }
+)
+
+
+def copy(source, target, **options):
+    file = DataFile(source, **options)
+    write(target, (batch.cells for batch in file.batches()), file)
+    return target
+
+
+def workbook(path, *sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for grid in sheets:
+        sheet = book.create_sheet()
+        for row in grid:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    "name", ["a.csv", "a.tsv", "a.csv.gz", "a.parquet", "a.XLSX", "a.jsonl", "a.json", "a.arff.gz"]
+)
+def test_every_format_gives_back_what_was_written(tmp_path, name):
+    TABLE.write_parquet(tmp_path / "source.parquet")
+    assert_frame_equal(read(copy(tmp_path / "source.parquet", tmp_path / name)), TABLE)
+
+
+def test_parquet_streams_in_blocks(tmp_path, monkeypatch):
+    monkeypatch.setattr(rows, "BLOCK_BYTES", 1)
+    TABLE.write_parquet(tmp_path / "a[1].parquet")
+    assert_frame_equal(read(tmp_path / "a[1].parquet"), TABLE)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("code;price;label\r\n007;1,50;Zürich\r\n 8 ;2,00; b\r\n", "cp1252"),
+        ("Report\n\na,a,,b\n007,1.50,?,é\nTotal,1.50,,\n", "utf-8-sig"),
+        ('a\tb\n1\t"two\nlines"\n', "utf-16"),
+    ],
+)
+def test_cells_come_back_as_typed(saved, text, encoding):
+    path = saved(text.encode(encoding))
+    assert copy(path, path).read_bytes() == text.encode(encoding)
+
+
+def test_json_values_come_back_as_typed(saved, tmp_path):
+    records = [{"id": 2**70, "tags": ["a"], "x": "007"}, {"id": 1, "tags": {"b": 1}, "x": 7}]
+    path = saved("\n".join(map(json.dumps, records)), "a.jsonl")
+    assert list(map(json.loads, copy(path, path).read_text().splitlines())) == records
+
+
+def test_no_text_becomes_a_formula(saved, tmp_path):
+    texts = ["=1+1", "{=A1}", "http://example.org", "007", "<r>x</r>", "@SUM(A1)"]
+    path = copy(saved("=x,n\n" + "".join(f"{t},2\n" for t in texts)), tmp_path / "out.xlsx")
+    sheet = openpyxl.load_workbook(path).active
+    assert [(cell.value, cell.data_type) for cell in sheet["A"]] == [
+        (t, "s") for t in ["=x", *texts]
+    ]
+    assert sheet["B2"].value == 2
+
+
+def test_a_workbook_as_people_lay_it_out(tmp_path):
+    grid = [
+        ["Report"],
+        [],
+        ["day", "n", "code"],
+        [date(2024, 1, 2), "1", "01"],
+        [],
+        [None, 2.5, "2"],
+    ]
+    path = workbook(tmp_path / "a.xlsx", [["Notes"]], grid)
+    assert read(path).rows() == [(date(2024, 1, 2), 1, "01"), (None, 2.5, "2")]
+    with pytest.raises(InputError, match="no sheet 'x'"):
+        read(path, sheet="x")
+
+
+@pytest.mark.parametrize(
+    ("sheets", "lost"),
+    [([[["a"], [1]]] * 2, "other sheets"), ([[["a", "b"], [1, "=A2"]]], "formulas")],
+)
+def test_a_workbook_is_not_overwritten_with_less(tmp_path, sheets, lost):
+    path = workbook(tmp_path / "a.xlsx", *sheets)
+    with pytest.raises(InputError, match=lost):
+        copy(path, path)
+
+
+def test_sparse_arff(saved):
+    text = """% about
+@relation r
+@attribute 'a b' {0,1}
+@attribute n integer
+@attribute day date "yyyy-MM-dd"
+@data
+{0 1, 2 2024-01-02}
+{1 2.5, 2 ?}
+"""
+    assert read(saved(text, "data")).rows() == [("1", 0, date(2024, 1, 2)), ("0", 2.5, None)]
+
+
+def test_svmlight_stays_sparse(saved):
+    path = saved(gzip.compress(b"# about\n+1 qid:1 1:0.5 3:2 # c\n-1\n2:1\n"), "data.gz")
+    batch = DataFile(path).whole()
+    assert batch.labels.to_list() == ["+1", "-1", None]
+    assert batch.features.toarray().tolist() == [[0, 0.5, 0, 2], [0] * 4, [0, 0, 1, 0]]
+    assert read(path).columns == ["label", "1", "2", "3"]
+
+
+def test_fasttext_lines(saved):
+    text = "a loose one, with a comma\n__label__good so fine\n__label__bad awful\n"
+    path = saved(text, "a.txt")
+    assert read(path).rows()[:2] == [(None, "a loose one, with a comma"), ("good", "so fine")]
+    assert copy(path, path).read_text() == text
+
+
+def test_plain_lines(saved):
+    lines = ["so fine, so good", "it was awful", "not bad at all"]
+    assert read(saved("\n".join(lines), "a.txt"))["text"].to_list() == lines
+
+
+def test_a_folder_with_a_subfolder_a_class(saved, tmp_path):
+    saved("fine", "mail/ham/1.txt")
+    saved("café".encode("cp1252"), "mail/spam/old/2.txt")
+    saved("loose", "mail/3.txt")
+    saved("junk", "mail/.DS_Store")
+    saved(bytes(range(256)), "mail/ham/picture.png")
+    file = DataFile(tmp_path / "mail")
+    assert file.whole().cells.rows() == [
+        ("3.txt", "loose", None),
+        ("ham/1.txt", "fine", "ham"),
+        ("spam/old/2.txt", "café", "spam"),
+    ]
+    assert file.features == ["text"]
+    assert "picture.png" in file.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.parquet", "PAR1 cut", "not a whole Parquet file"),
+        ("a.xlsx", "PK\x03\x04 cut", "not a whole spreadsheet"),
+        ("a.jsonl", '{"a": 1}\n{"a": \n', "line 2 is not JSON"),
+        ("a.jsonl", "1\n", "must be an object"),
+        ("a.arff", "@relation r\n@attribute a {x}\n@data\ny\n", "line 4 is not valid ARFF"),
+        ("a.svm", "1 1:x\n", "'1:x' is not an index:value pair"),
+        ("a.txt", "__label__a __label__b text\n", "one label"),
+    ],
+)
+def test_a_damaged_file_names_the_cause(saved, name, content, message):
+    with pytest.raises(InputError, match=message):
+        read(saved(content, name))
+
+
+def test_a_failed_write_leaves_the_input_intact(saved):
+    path = saved("a,b\n1,2\n")
+    file = DataFile(path)
+
+    def frames():
+        yield file.whole().cells.with_columns(c=3)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        write(path, frames(), file)
+    assert path.read_text() == "a,b\n1,2\n"
