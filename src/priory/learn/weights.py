@@ -1,0 +1,154 @@
+"""How much to trust each term: weights learned from evidence that never saw its row's label."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from priory.backprop.losses import softmax_cross_entropy
+from priory.factors.base import Factor, Scorer
+from priory.kernels.arrays import Codes, Floats, Singles
+
+_SCALE_PENALTY = 5.0  # against scaling all weights at once, which a few labels can judge
+_BIAS_PENALTY = 4.0
+_BIAS_PRIOR = 0.5  # of the log class shares; discriminative terms carry the rest
+_MAX_CELLS = 1 << 23
+_MAX_STEPS = 30
+_TOLERANCE = 0.02  # nats, over all rows
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """Terms that offer themselves to the model.
+
+    Attributes:
+        evidence: (labeled rows, terms, classes), each row scored without its own label.
+        prior: the weight to expect before seeing labels, one for all terms or one for each.
+        penalty: a weight costs penalty / 2 * (weight - prior) ** 2 nats.
+        finish: takes the terms' weights, then the scorers estimated for `factors`, and gives
+            scorers with the weights folded in. It is not called when every weight is 0.
+        factors: those to count on every row of the source first.
+    """
+
+    evidence: Singles
+    prior: float | Floats
+    penalty: float | Floats
+    finish: Callable[[Floats, Sequence[Scorer]], Sequence[Scorer]]
+    factors: tuple[Factor, ...] = ()
+
+
+@dataclass(frozen=True)
+class Weights:
+    """`terms` has an array for each candidate. `held_out` is (rows, classes): each row's scores
+    under the weights that the other rows would have chosen."""
+
+    terms: list[Floats]
+    bias: Floats
+    held_out: Floats
+
+
+def learn_weights(
+    candidates: Sequence[Candidate], classes: Codes, row_weight: Floats, class_weight: Floats
+) -> Weights:
+    """Non-negative weights and class biases that maximize the penalized conditional likelihood.
+
+    `class_weight` is each class's total over all labeled rows, of which these may be a part.
+    """
+    n_rows, n_classes = len(classes), len(class_weight)
+    sizes = [candidate.evidence.shape[1] for candidate in candidates]
+    n_terms = sum(sizes)
+    evidence = np.empty((n_terms, n_rows, n_classes), np.float32)
+    prior, penalty = np.empty(n_terms), np.empty(n_terms)
+    ends = np.cumsum(sizes, dtype=int)
+    for candidate, size, end in zip(candidates, sizes, ends, strict=True):
+        evidence[end - size : end] = candidate.evidence.transpose(1, 0, 2)
+        prior[end - size : end], penalty[end - size : end] = candidate.prior, candidate.penalty
+    # An offset that a row's classes share changes nothing, but would cost precision.
+    evidence -= evidence @ np.full((n_classes, 1), 1 / n_classes, np.float32)
+
+    log_shares = np.log(np.maximum(class_weight / class_weight.sum(), 1e-12))
+    if n_terms == 0:
+        return Weights([], log_shares, np.tile(log_shares, (n_rows, 1)))
+    precision = _BIAS_PENALTY * np.eye(n_terms + n_classes)
+    covariance = np.diag(1 / penalty) + np.outer(prior, prior) / _SCALE_PENALTY
+    precision[:n_terms, :n_terms] = np.linalg.inv(covariance)
+    center = np.concatenate([prior, _BIAS_PRIOR * log_shares])
+
+    # Nothing can predict a class's only row, so it says nothing about whom to trust.
+    alone = class_weight[classes] <= row_weight * (1 + 1e-9)
+    weight = np.where(alone, 0.0, row_weight)
+    step = -(-evidence.size // _MAX_CELLS)
+    weight[np.arange(n_rows) % step > 0] = 0
+    problem = _Problem(np.ascontiguousarray(evidence[:, ::step]), classes[::step], weight[::step])
+    best, spread = _minimize(problem, center, precision)
+    held_out = _Problem(evidence, classes, weight).held_out_scores(best, spread)
+    return Weights(np.split(best[:n_terms], ends[:-1]), best[n_terms:], held_out)
+
+
+class _Problem:
+    """Log loss as a function of one vector: the terms' weights, then the classes' biases."""
+
+    def __init__(self, evidence: Singles, classes: Codes, weight: Floats) -> None:
+        self.evidence = evidence
+        self.classes, self.weight = np.ascontiguousarray(classes), np.ascontiguousarray(weight)
+        self.n_terms = len(evidence)
+        self.flat = evidence.reshape(self.n_terms, -1)
+
+    def scores(self, point: Floats) -> Floats:
+        summed = point[: self.n_terms].astype(np.float32) @ self.flat
+        return summed.reshape(self.evidence.shape[1:]) + point[self.n_terms :]
+
+    def loss(self, point: Floats) -> tuple[float, Floats]:
+        """The loss, and its gradient with respect to the scores."""
+        slopes = self.scores(point)
+        return softmax_cross_entropy(slopes, self.classes, self.weight), slopes
+
+    def derivatives(self, slopes: Floats) -> tuple[Floats, Floats]:
+        gradient = np.concatenate([self.flat @ slopes.astype(np.float32).ravel(), slopes.sum(0)])
+        mass = slopes.copy()
+        mass[np.arange(len(mass)), self.classes] += self.weight
+        shares = mass / np.maximum(self.weight, 1e-300)[:, None]
+        centered = self.evidence - np.einsum("trc,rc->tr", self.evidence, shares)[:, :, None]
+        weighted = centered * mass
+        terms = weighted.reshape(self.n_terms, -1) @ centered.reshape(self.n_terms, -1).T
+        across = np.ones(len(mass)) @ weighted
+        biases = np.diag(mass.sum(0)) - mass.T @ shares
+        return gradient, np.block([[terms, across], [across.T, biases]])
+
+    def held_out_scores(self, point: Floats, spread: Floats) -> Floats:
+        """One Newton step takes each row back out of the weights."""
+        slopes = self.loss(point)[1]
+        moves = np.hstack([np.einsum("trc,rc->rt", self.evidence, slopes), slopes]) @ spread
+        shifts = np.einsum("trc,rt->rc", self.evidence, moves[:, : self.n_terms])
+        return np.asarray(self.scores(point) + shifts + moves[:, self.n_terms :])
+
+
+def _minimize(problem: _Problem, center: Floats, precision: Floats) -> tuple[Floats, Floats]:
+    """Projected Newton steps. Gives the minimum and the inverse Hessian of its free entries."""
+
+    def penalized(point: Floats) -> tuple[float, Floats]:
+        loss, slopes = problem.loss(point)
+        return loss + 0.5 * float((point - center) @ precision @ (point - center)), slopes
+
+    floor = np.where(np.arange(len(center)) < problem.n_terms, 0.0, -np.inf)
+    point = center
+    loss, slopes = penalized(point)
+    for _ in range(_MAX_STEPS):
+        gradient, hessian = problem.derivatives(slopes)
+        gradient += precision @ (point - center)
+        movable = (point > floor) | (gradient < 0)
+        free = np.ix_(movable, movable)
+        spread = np.zeros_like(hessian)
+        spread[free] = np.linalg.inv((hessian + precision)[free])
+        direction = spread @ gradient
+        if gradient @ direction < _TOLERANCE:
+            break
+        for length in 0.5 ** np.arange(20):
+            trial = np.maximum(point - length * direction, floor)
+            trial_loss, trial_slopes = penalized(trial)
+            if trial_loss < loss:
+                point, loss, slopes = trial, trial_loss, trial_slopes
+                break
+        else:
+            break
+    return point, spread
