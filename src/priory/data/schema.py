@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from enum import IntEnum
 from functools import cached_property
@@ -48,8 +48,6 @@ class Schema:
     kinds: Bytes  # a Kind for each column
     holds: Bytes  # a Holds for each column
     sparse: bool = False
-    # For models trained on a file: how it spelled each category, so that others can be matched.
-    spellings: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.kinds)

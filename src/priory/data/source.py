@@ -106,9 +106,9 @@ class MemorySource(Source):
             classes, index = left, renumbered(index, classes, left)
         source = cls(table, Labels(index, weight, len(classes)), classes)
         refuse_unlikely_classes(classes, source.n_labeled)
-        return source if schema is not None else source._with_guessed_kinds(types)
+        return source if schema is not None else source.with_guessed_kinds(types)
 
-    def _with_guessed_kinds(self, types: Mapping[Any, str] | None) -> MemorySource:
+    def with_guessed_kinds(self, types: Mapping[Any, str] | None) -> MemorySource:
         if not self.schema.strings.any():
             return self
         from priory.data.guess import guess_kinds

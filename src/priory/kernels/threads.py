@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -85,9 +85,11 @@ def spans(n_rows: int, step: int) -> list[tuple[int, int]]:
     return [(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
 
 
-def in_order(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def in_order(
+    work: Callable[[Item], Result], items: Iterable[Item], most_threads: int = 1024
+) -> Iterator[Result]:
     """Yield `work(item)` for each item in order, holding only a few results at a time."""
-    threads = min(thread_count(), len(items))
+    threads = min(thread_count(), len(items) if isinstance(items, Sized) else most_threads)
     if threads <= 1:
         yield from map(work, items)
         return

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 import polars as pl
 
+from priory.data.files.block import unnamed
 from priory.data.files.dates import Dates, date_shapes
 from priory.data.files.numerals import CODE, Numerals, common_unit
 from priory.data.files.reading import Reading
-from priory.data.files.rows import Rows, quoted, unnamed
+from priory.data.files.rows import Rows, quoted
 from priory.data.files.words import (
     BOOLEANS,
     MAX_SPELLINGS,
@@ -34,6 +36,7 @@ class Column:
     holds: str = ""  # "numbers", "dates" or "booleans", where a cell can fail to be one
     spellings: Spellings | None = None
     from_text: bool = True
+    decimal: str = ""  # the mark, where every plain number means itself
 
     def read(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
         """The values, and the rows whose cells could not be read."""
@@ -42,7 +45,7 @@ class Column:
             cells = as_text(cells)
         if not self.holds:
             return self.convert(cells), pl.Series(dtype=pl.UInt32)
-        if any(_DIGIT.search(mark) for mark in self.missing):  # such as -999
+        if _has_figures(self.missing):
             cells = _blank(cells, self.missing)
         values = self.convert(cells)
         if self.holds == "numbers" and values.is_nan().any():
@@ -51,6 +54,11 @@ class Column:
             return values, pl.Series(dtype=pl.UInt32)
         failed = (values.is_null() & cells.is_not_null()).arg_true()
         return values, failed.filter(_blank(cells.gather(failed), self.missing).is_not_null())
+
+
+def _has_figures(missing: Collection[str]) -> bool:
+    """Whether something like -999 marks a missing cell."""
+    return any(map(_DIGIT.search, missing))
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -135,7 +143,7 @@ class Chooser:
             return Column(_booleans, self._no_number, "booleans")
         if levels is not None and levels.dtype != pl.String:
             kind = "date" if levels.dtype.is_temporal() else "number"
-        if kind == "text":
+        if kind in ("text", "time"):
             return self._text()
         if kind in ("category", "label") or (kind is None and self._name in self._rows.declared):
             return self._words(cells, levels, is_label=kind == "label")
@@ -155,7 +163,7 @@ class Chooser:
 
     def _text(self) -> Column:
         missing = self._missing
-        return Column(lambda cells: _blank(cells, missing), missing)
+        return Column(partial(_blank, missing=missing), missing)
 
     def _words(self, cells: pl.Series, levels: pl.Series | None, is_label: bool) -> Column:
         counts = cells.value_counts().sort("count", "cell", descending=[True, False])
@@ -165,7 +173,7 @@ class Chooser:
         many = counts.height > MAX_SPELLINGS or (levels is not None and len(levels) > MAX_SPELLINGS)
         sentences = levels is None and not is_label and _holds_sentences(counts["cell"], len(cells))
         if many or sentences:
-            return Column(lambda cells: _blank(cells, missing), missing)
+            return Column(partial(_blank, missing=missing), missing)
         values = [cell.strip() for cell in counts["cell"]]
         if levels is None and self._reading.missing is None and "NA" in values:
             name = quoted(self._name)
@@ -206,9 +214,15 @@ class Chooser:
                 f"if they are numbers, pass --type {self._name}=number."
             )
             return None
+        literal = not _has_figures(self._no_number)
         unit = "" if plain else common_unit(probe)
         choices = {
-            mark: Column(Numerals(mark, unit).read, self._no_number, "numbers")
+            mark: Column(
+                Numerals(mark, unit).read,
+                self._no_number,
+                "numbers",
+                decimal=mark if literal else "",
+            )
             for mark in given or ".,"
         }
         if plain and (given or not cells.str.contains(".", literal=True).any()):

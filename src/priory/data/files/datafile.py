@@ -1,13 +1,14 @@
 """An opened file, which gives typed batches again and again."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
-from priory.data.files.columns import Chooser, Want
+from priory.data.files.block import Block
+from priory.data.files.columns import Chooser, Column, Want
 from priory.data.files.formats import open_rows
 from priory.data.files.names import Names
 from priory.data.files.origins import find_origins
@@ -22,9 +23,14 @@ _MAX_DENSE_CELLS = 200_000_000
 
 @dataclass(frozen=True)
 class Batch:
-    cells: pl.DataFrame  # every column, as it was typed
+    block: Block
     features: Any  # a typed polars frame; for svmlight, a CSR matrix
     labels: pl.Series | None  # null where blank, and where `fill` wrote the label
+
+    @property
+    def cells(self) -> pl.DataFrame:
+        """Every column, as it was typed."""
+        return self.block.cells
 
 
 def fill_columns(label: str) -> tuple[str, str]:
@@ -60,7 +66,6 @@ class DataFile:
         self._all = Parts(self.parts)
         self._notes: list[str] = []
         self._strays: dict[str, tuple[int, str]] = {}
-        self._width = len(known) if known is not None and self.rows.sparse else None
 
         # Features go by the model's names, and `_sources` has the file's own for each.
         self._sources = self._own_features() if known is None else self._known_features(known)
@@ -127,39 +132,56 @@ class DataFile:
         """The share of the file that the current pass has read."""
         return self._all.done
 
-    def batches(self, part: int | None = None) -> Iterator[Batch]:
-        """Every row from the start, or the rows of one file of a glob."""
+    def batches(
+        self, part: int | None = None, *, quick: bool = False, features: bool = True
+    ) -> Iterator[Batch]:
+        """Every row from the start, or the rows of one file of a glob.
+
+        With `quick`, values come sooner and cells later, and strings may come as a polars Enum.
+        """
         if self._whole is not None and part is None:
-            self._cached = self._cached or next(iter(list(self._typed([self._whole]))))
+            if self._cached is None:
+                [self._cached] = self._typed([Block(self._whole)], self._columns)
             return iter([self._cached])
-        return self._typed(self._all.blocks(part))
+        columns = self._columns
+        if not features:
+            columns = {n: c for n, c in columns.items() if n in (self.label, self._mark)}
+        return self._typed(self._all.blocks(part, columns if quick else None), columns)
 
     def whole(self) -> Batch:
         """Every row in one batch."""
         if self._whole is None:
-            self._whole = pl.concat(self._all.blocks())
+            self._whole = pl.concat(block.cells for block in self._all.blocks())
         return next(self.batches())
 
-    def _typed(self, blocks: Iterator[pl.DataFrame] | Sequence[pl.DataFrame]) -> Iterator[Batch]:
+    def typed(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """The features of some rows."""
+        sources = self._sources.items()
+        return pl.DataFrame({n: self._columns[own].read(cells[own])[0] for n, own in sources})
+
+    def _typed(self, blocks: Iterable[Block], columns: Mapping[str, Column]) -> Iterator[Batch]:
         strays: dict[str, tuple[int, str]] = {}
         height = guessed = 0
-        for cells in blocks:
+        for block in blocks:
             values = {}
-            for name, column in self._columns.items():
-                values[name], failed = column.read(cells[name])
+            for name, column in columns.items():
+                values[name], failed = block.read(name, column)
                 if len(failed):
-                    first = f"{quoted(cells[name][failed[0]])} in row {height + failed[0] + 1:,}"
-                    count, first = strays.get(name, (0, first))
-                    strays[name] = count + len(failed), first
+                    if name not in strays:
+                        cell, row = block.cells[name][failed[0]], height + failed[0] + 1
+                        strays[name] = 0, f"{quoted(cell)} in row {row:,}"
+                    strays[name] = strays[name][0] + len(failed), strays[name][1]
             labels = values[self.label] if self.label else None
             if labels is not None and self._mark:
                 marked = values[self._mark].cast(pl.Boolean).fill_null(False) & labels.is_not_null()
                 labels, guessed = labels.set(marked, None), guessed + int(marked.sum())
-            features: Any = pl.DataFrame({n: values[own] for n, own in self._sources.items()})
             if self.rows.sparse:
-                features = self.rows.matrix(cells, self._width)
-            height += cells.height
-            yield Batch(cells, features, None if labels is None else labels.alias(self.label or ""))
+                features = self.rows.matrix(block.cells)
+            else:
+                sources = self._sources.items()
+                features = pl.DataFrame({n: values[own] for n, own in sources if own in values})
+            height += block.height
+            yield Batch(block, features, None if labels is None else labels.alias(self.label or ""))
         self._strays, self.n_guessed = strays, guessed
         for name, (count, first) in strays.items():
             if count > max(10, height // 5) and name not in self.types:

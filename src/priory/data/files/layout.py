@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
-import polars as pl
-
+from priory.data.files.block import Block
 from priory.data.files.names import name_key, unique_names
-from priory.data.files.rows import Rows, counted, quoted, unnamed
+from priory.data.files.rows import Rows, counted, quoted
 from priory.data.files.words import BOOLEANS, NO_NUMBER
 
 Grid = Sequence[Sequence[str]]
@@ -62,11 +61,11 @@ class GridRows(Rows):
             )
         return headed
 
-    def tidy(self, blocks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    def tidy(self, blocks: Iterable[Block]) -> Iterator[Block]:
         """Leave out blank rows and a closing row of totals, and say so."""
         blank, held = 0, None
         for block in blocks:
-            kept = _without_blank_rows(block)
+            kept = block.without_blank_rows()
             blank += block.height - kept.height
             if kept.height:
                 if held is not None:
@@ -75,9 +74,9 @@ class GridRows(Rows):
         if blank:
             self.notes["blank"] = f"Skipped {counted(blank, 'blank row')}."
         if held is not None:
-            last = ["" if cell is None else str(cell) for cell in held.row(-1)]
+            last = ["" if cell is None else str(cell) for cell in held.cells.row(-1)]
             if _is_footer(last):
-                self.below, held = [last], held.head(-1)
+                self.below, held = [last], Block(held.cells.head(-1))
                 self.notes["below"] = f"Skipped the last row, {quoted(last[0])}, as no data."
             yield held
 
@@ -87,18 +86,6 @@ def _is_footer(row: Sequence[str]) -> bool:
     rest = [cell.strip() for cell in row[1:]]
     figures = all(_FIGURE.fullmatch(cell) for cell in rest if cell)
     return bool(_TOTAL.fullmatch(row[0].strip())) and figures and not all(rest)
-
-
-def _without_blank_rows(block: pl.DataFrame) -> pl.DataFrame:
-    blank = pl.repeat(True, block.height, eager=True)
-    for column in map(unnamed, block.iter_columns()):
-        if column.dtype == pl.String:
-            blank &= column.str.strip_chars().eq("").fill_null(True)
-        else:
-            blank &= column.is_null()
-        if not blank.any():
-            return block
-    return block.filter(~blank)
 
 
 def _first_row(grid: Grid, lengths: Sequence[int], wanted: set[str]) -> int:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from priory.data.files.block import Block, unnamed
 from priory.data.files.names import Names
-from priory.data.files.rows import MAX_CELL_BYTES, Rows, quoted, unnamed
+from priory.data.files.rows import MAX_CELL_BYTES, Rows, Wanted, quoted
 
 # The sample is the file's first rows, so no decision depends on where blocks end.
 SAMPLE_ROWS = 100_000
@@ -47,19 +48,23 @@ class Parts:
             block = pl.DataFrame([block[name].cast(kind) for name, kind in self._schema.items()])
         return block
 
-    def blocks(self, only: int | None = None) -> Iterator[pl.DataFrame]:
-        """The cells of every file, or of one."""
+    def blocks(self, only: int | None = None, wanted: Wanted = None) -> Iterator[Block]:
+        """The rows of every file, or of one."""
         for at, part in enumerate(self.parts):
-            if only in (None, at):
-                for block in part.blocks():
-                    _check_cells(part, block)
-                    self.done = (at + part.done) / len(self.parts)
-                    if block.height:
-                        yield self._aligned(at, block)
+            if only not in (None, at):
+                continue
+            alike = part.schema == (self._schema or part.schema) and part.columns == self.columns
+            for block in part.blocks(wanted if alike else None):
+                if type(block) is Block:
+                    _check_cells(part, block.cells)
+                self.done = (at + part.done) / len(self.parts)
+                if block.height:
+                    yield block if alike else Block(self._aligned(at, block.cells))
 
     def sample(self, columns: Sequence[str]) -> tuple[dict[str, pl.Series], pl.DataFrame | None]:
         """The first cells of these columns, and all rows if that many have been read anyway."""
-        blocks, held, height, wanted = self.blocks(), [], 0, SAMPLE_ROWS
+        blocks = (block.cells for block in self.blocks())
+        held, height, wanted = [], 0, SAMPLE_ROWS
         for block in blocks:
             held.append(block)
             if height < 100 <= height + block.height:

@@ -1,7 +1,7 @@
 """What every format gives: named columns, and blocks of cells as they were typed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import time
 from pathlib import Path
@@ -9,15 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from priory.data.files.block import Block, unnamed
 from priory.data.files.reading import Reading
+from priory.data.limits import MAX_COLUMNS
 from priory.errors import InputError
 
 if TYPE_CHECKING:
+    from priory.data.files.columns import Column
     from priory.data.files.datafile import DataFile
 
 MAX_CELL_BYTES = 16_000_000
-MAX_COLUMNS = 100_000
 BLOCK_BYTES = 8 << 20
+
+# The columns whose values a pass needs, where it has little use for the cells as typed.
+Wanted = Mapping[str, "Column"] | None
 
 
 @dataclass(frozen=True)
@@ -52,14 +57,14 @@ class Rows(ABC):
         """Look at the file, and return the names of its columns."""
 
     @abstractmethod
-    def blocks(self) -> Iterator[pl.DataFrame]:
+    def blocks(self, wanted: Wanted = None) -> Iterator[Block]:
         """Read the file from its start. Every block has the same columns and types."""
 
     @property
     def schema(self) -> pl.Schema:
         return pl.Schema(dict.fromkeys(self.columns, pl.String))
 
-    def matrix(self, cells: pl.DataFrame, width: int | None) -> Any:
+    def matrix(self, cells: pl.DataFrame) -> Any:
         raise NotImplementedError
 
     @classmethod
@@ -93,13 +98,8 @@ class LoadedRows(Rows):
     def schema(self) -> pl.Schema:
         return self.cells.schema
 
-    def blocks(self) -> Iterator[pl.DataFrame]:
-        yield self.cells
-
-
-def unnamed(cells: pl.Series) -> pl.Series:
-    """The cells under a harmless name: polars takes one like `^a$` for a pattern."""
-    return cells.alias("cell")
+    def blocks(self, wanted: Wanted = None) -> Iterator[Block]:
+        yield Block(self.cells)
 
 
 def narrowed(cells: pl.DataFrame) -> pl.DataFrame:

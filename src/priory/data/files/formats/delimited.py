@@ -12,17 +12,21 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from priory.data.files.block import Block
 from priory.data.files.formats import extension
 from priory.data.files.formats.quoting import Quoting
 from priory.data.files.layout import HEAD_ROWS, Grid, GridRows
-from priory.data.files.rows import counted
+from priory.data.files.rows import Wanted, counted
 from priory.data.files.streams import Text, byte_output
 from priory.errors import InputError
+from priory.kernels.threads import in_order
 
 if TYPE_CHECKING:
     from priory.data.files.datafile import DataFile
 
 _SEPARATORS = "\t;,|"  # on a tie the first wins: commas are also in sentences and numbers
+SCAN_BYTES = 32 << 20  # a smaller file is read before the kernel would have compiled
+_SCAN_THREADS = 8  # each holds a few blocks in memory
 _SNIFF_CHARACTERS = 1 << 16
 
 
@@ -66,8 +70,16 @@ class Delimited(GridRows):
             if block:
                 yield block
 
-    def blocks(self) -> Iterator[pl.DataFrame]:
-        return self.tidy(map(self.parse, self.records()))
+    def blocks(self, wanted: Wanted = None) -> Iterator[Block]:
+        if wanted is None or self.origin.path.stat().st_size < SCAN_BYTES:
+            return self.tidy(Block(self.parse(records)) for records in self.records())
+        from priory.data.files.formats.scanned import Scanned
+
+        def scan(records: bytes) -> Block:
+            block = Scanned(records, self.separator, self.columns, wanted, self.parse)
+            return block if block.height >= 0 else Block(block.cells)
+
+        return self.tidy(in_order(scan, self.records(), most_threads=_SCAN_THREADS))
 
     def parse(self, block: bytes) -> pl.DataFrame:
         try:

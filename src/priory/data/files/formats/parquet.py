@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from priory.data.files import rows
-from priory.data.files.rows import Rows
+from priory.data.files.block import Block
+from priory.data.files.rows import Rows, Wanted
 
 if TYPE_CHECKING:
     from priory.data.files.datafile import DataFile
@@ -26,13 +27,13 @@ class Parquet(Rows):
     def schema(self) -> pl.Schema:
         return self._schema
 
-    def blocks(self) -> Iterator[pl.DataFrame]:
+    def blocks(self, wanted: Wanted = None) -> Iterator[Block]:
         size = max(8 * self._height * len(self.columns), 2 * self.origin.path.stat().st_size)
         step = max(1, 4 * rows.BLOCK_BYTES * self._height // size)
         with self._errors():
             if step >= self._height:
                 self.done = 1.0
-                yield self._scan().collect()
+                yield Block(self._scan().collect())
                 return
             # polars decodes many row groups ahead; pyarrow holds a few pages at a time.
             from pyarrow.parquet import ParquetFile
@@ -40,7 +41,7 @@ class Parquet(Rows):
             with ParquetFile(self.origin.path, buffer_size=1 << 20, pre_buffer=False) as file:
                 for at, batch in enumerate(file.iter_batches(step), 1):
                     self.done = min(1.0, at * step / self._height)
-                    yield pl.DataFrame(batch)
+                    yield Block(pl.DataFrame(batch))
 
     def _scan(self) -> pl.LazyFrame:
         return pl.scan_parquet(self.origin.path.resolve(), glob=False, hive_partitioning=False)

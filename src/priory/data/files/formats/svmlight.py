@@ -27,7 +27,7 @@ class Svmlight(LoadedRows):
         parts = lines.str.extract_groups(r"^\s*(?:(?P<label>[^\s:#]+)(?:\s+|$))?(?P<features>.*)")
         return parts.struct.unnest()
 
-    def matrix(self, cells: pl.DataFrame, width: int | None) -> Any:
+    def matrix(self, cells: pl.DataFrame) -> Any:
         """A CSR matrix whose column k holds index k, whether the file counts from 0 or from 1."""
         import numpy as np
         from scipy.sparse import csr_array
@@ -44,8 +44,6 @@ class Svmlight(LoadedRows):
         shape = (len(cells), int(columns.max(initial=0)) + 1)
         matrix = csr_array((value.to_numpy(writable=True), columns.copy(), starts), shape=shape)
         matrix.sum_duplicates()
-        if width is not None:  # an index that training never saw gives no evidence
-            matrix.resize((len(cells), width))
         return matrix
 
     @classmethod

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from priory.data.files.block import Block
 from priory.data.files.formats.delimited import flattened
 from priory.data.files.layout import HEAD_ROWS, GridRows
 from priory.data.files.rows import LoadedRows, narrowed, quoted
@@ -43,8 +44,7 @@ class Workbook(GridRows, LoadedRows):
         except (fastexcel.FastExcelError, pl.exceptions.PanicException) as error:
             raise self.error(f"not a whole spreadsheet ({error})") from None
         cells.columns = names
-        cells = next(self.tidy([cells]), cells.clear())
-        return narrowed(cells)
+        return narrowed(next(self.tidy([Block(cells)]), Block(cells.clear())).cells)
 
     def _choose_sheet(self, book: Any) -> str:
         if (wanted := self.reading.sheet) is not None:

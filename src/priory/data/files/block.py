@@ -1,0 +1,50 @@
+"""A run of rows, from which a column's values or some rows' cells can be had."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+if TYPE_CHECKING:
+    from priory.data.files.columns import Column
+    from priory.kernels.arrays import Ints
+
+
+class Block:
+    def __init__(self, cells: pl.DataFrame) -> None:
+        self._cells = cells
+        self.height = cells.height
+
+    @property
+    def cells(self) -> pl.DataFrame:
+        """Every column, as it was typed."""
+        return self._cells
+
+    def read(self, name: str, column: Column) -> tuple[pl.Series, pl.Series]:
+        """A column's values, and the rows whose cells could not be read."""
+        return column.read(self.cells[name])
+
+    def without_blank_rows(self) -> Block:
+        blank = pl.repeat(True, self.height, eager=True)
+        for cells in map(unnamed, self.cells.iter_columns()):
+            if cells.dtype == pl.String:
+                blank &= cells.str.strip_chars().eq("").fill_null(True)
+            else:
+                blank &= cells.is_null()
+            if not blank.any():
+                return self
+        return Block(self.cells.filter(~blank))
+
+    def take(self, rows: Ints) -> pl.DataFrame:
+        """These rows' cells, which keep none of the others in memory."""
+        return pl.DataFrame([_copied(cells) for cells in self.cells[rows].iter_columns()])
+
+
+def unnamed(cells: pl.Series) -> pl.Series:
+    """The cells under a harmless name: polars takes one like `^a$` for a pattern."""
+    return cells.alias("cell")
+
+
+def _copied(cells: pl.Series) -> pl.Series:
+    return (unnamed(cells) + "").alias(cells.name) if cells.dtype == pl.String else cells
