@@ -1,1 +1,44 @@
-"""Bayesian classifiers for tables and text, with few labels or many."""
+"""Bayesian classifiers for tables and text, with few labels or many.
+
+Names load on first use, so that the command line starts without scikit-learn or numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from priory import information as information
+    from priory import probability as probability
+    from priory.data.files import read as read
+    from priory.errors import InputError as InputError
+    from priory.estimators.default import Classifier as Classifier
+    from priory.estimators.generative import AugmentedNaiveBayes as AugmentedNaiveBayes
+    from priory.estimators.generative import NaiveBayes as NaiveBayes
+    from priory.estimators.loading import load as load
+    from priory.estimators.splitting import LabeledKFold as LabeledKFold
+
+_HOMES = {
+    "AugmentedNaiveBayes": "estimators.generative",
+    "Classifier": "estimators.default",
+    "InputError": "errors",
+    "LabeledKFold": "estimators.splitting",
+    "NaiveBayes": "estimators.generative",
+    "load": "estimators.loading",
+    "read": "data.files",
+}
+_MODULES = ("information", "probability")
+
+__all__ = [*_HOMES, *_MODULES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"priory.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'priory' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"priory.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

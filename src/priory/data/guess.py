@@ -30,7 +30,7 @@ def guess_kinds(sample: Table, types: Mapping[Any, str] | None = None) -> Schema
 def _kind(values: pl.Series, n_distinct: int, alone: bool) -> Kind:
     n_values = len(values) - values.null_count()
     variety = n_distinct / max(n_values, 1)
-    if n_distinct < 2 or (n_distinct <= 20 and variety < 0.3):
+    if n_distinct <= 20 and variety < 0.3:
         return Kind.CATEGORY
     values = values.drop_nulls().unique()
     # Scripts without spaces take three bytes a character, and about two characters a word.

@@ -152,9 +152,9 @@ def united(ours: Classes, theirs: Classes) -> Classes:
     """The classes of both, sorted."""
     if not len(ours) or not len(theirs):
         return theirs if len(theirs) else ours
-    if ours.dtype == theirs.dtype != object or {ours.dtype.kind, theirs.dtype.kind} <= set("Ubiuf"):
-        if (ours.dtype.kind == "U") == (theirs.dtype.kind == "U"):
-            return np.union1d(ours, theirs)
+    kinds = {ours.dtype.kind, theirs.dtype.kind}
+    if kinds <= set("biuf") or kinds in ({"U"}, {"M"}):
+        return np.union1d(ours, theirs)
     return _encode_objects([*ours.tolist(), *theirs.tolist()])[0]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -116,6 +116,11 @@ class MemorySource(Source):
         schema = guess_kinds(self.sample(_TYPING_ROWS).table, types)
         return MemorySource(self.table.with_schema(schema), self.labels, self.classes)
 
+    def with_classes(self, classes: Classes) -> MemorySource:
+        """The same rows, with their labels numbered among these classes."""
+        index = renumbered(self.labels.index, self.classes, classes)
+        return MemorySource(self.table, Labels(index, self.labels.weight, len(classes)), classes)
+
     @cached_property
     def _sample(self) -> Sample:
         return Sample(self.table, self.labels).bounded(sample_limit(self.table.width))
@@ -136,3 +141,25 @@ class MemorySource(Source):
             if is_small or getattr(view, "words", None) is not None:
                 with self.table.naming_cells():
                     self.table.read(view)
+
+
+class LabeledRows(Source):
+    """Another source without its unlabeled rows."""
+
+    def __init__(self, whole: Source) -> None:
+        self._whole = whole
+        self.schema, self.classes = whole.schema, whole.classes
+        self.n_rows = self.n_labeled = whole.n_labeled
+
+    def sample(self, limit: int | None = None) -> Sample:
+        sample = self._whole.sample(limit)
+        return sample.take(sample.labels.labeled)
+
+    def reduce(
+        self, work: Callable[[Table, Labels], Result], add: Callable[[Result, Result], Result]
+    ) -> Result:
+        return self._whole.reduce(partial(_on_labeled, work), add)
+
+
+def _on_labeled(work: Callable[[Table, Labels], Result], table: Table, labels: Labels) -> Result:
+    return work(*Sample(table, labels).take(labels.labeled))

@@ -113,14 +113,18 @@ class Table(ABC):
         table.schema, table._cells, table._whole = schema, {}, None
         return table
 
+    def naming(self, error: CellError) -> InputError:
+        """The error with its cell named as the user knows it."""
+        row = self.row_numbers(np.array([error.row]))[0]
+        place = f"column {self.schema.name(error.column)!r}, row {row} (counting from 0)"
+        return InputError(f"{place}: {error.reason}")
+
     @contextmanager
     def naming_cells(self) -> Iterator[None]:
         try:
             yield
         except CellError as error:
-            row = self.row_numbers(np.array([error.row]))[0]
-            place = f"column {self.schema.name(error.column)!r}, row {row} (counting from 0)"
-            raise InputError(f"{place}: {error.reason}") from None
+            raise self.naming(error) from None
 
 
 _KERNEL_TYPES = {

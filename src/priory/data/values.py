@@ -55,6 +55,20 @@ class ValueView(View[Values]):
         return min(table.width, len(self.columns))
 
 
+@stored("measurements")
+@dataclass(frozen=True, eq=False)
+class Measurements(View[Matrix]):
+    """Columns as they are, dense or sparse, with NaN where missing."""
+
+    columns: Ints
+
+    def read(self, table: Table) -> Matrix:
+        return table.values(self.columns)
+
+    def width(self, table: Table) -> int:
+        return min(table.width, len(self.columns))
+
+
 @stored("amounts")
 @dataclass(frozen=True, eq=False)
 class Amounts(ValueView):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from priory.kernels.arrays import Floats
+from priory.kernels.arrays import Codes, Floats, Ints
 from priory.kernels.jit import inline, kernel
 
 _LOG2_E = 1.4426950408889634
@@ -58,3 +58,64 @@ def softmax(scores: Floats, fallback: Floats | None = None) -> tuple[Floats, Flo
     peaks, totals = np.empty(n_rows), np.empty(n_rows)
     _softmax(scores, scores.reshape(-1, copy=False), fallback, peaks, totals)
     return peaks, totals
+
+
+@kernel
+def fill_rows(row: Floats, scores: Floats) -> None:
+    """`scores[:] = row`, which NumPy is slow at when rows are short."""
+    for i in range(scores.shape[0]):
+        for k in range(scores.shape[1]):
+            scores[i, k] = row[k]
+
+
+@kernel
+def _settle_labeled(scores: Floats, index: Codes, rows: Ints) -> None:
+    for i in range(scores.shape[0]):
+        if index[i] >= 0:
+            rows[index[i]] += 1
+            score = scores[i, index[i]]
+            for k in range(scores.shape[1]):
+                scores[i, k] = -np.inf
+            scores[i, index[i]] = max(score, -1e300)
+
+
+@kernel
+def _weigh(
+    shares: Floats,
+    index: Codes,
+    weight: Floats,
+    unlabeled_weight: float,
+    peaks: Floats,
+    totals: Floats,
+    class_weights: Floats,
+) -> float:
+    # Totals lie between 1 and the number of classes, so a run of rows of one weight can
+    # multiply them and take a single logarithm.
+    log_likelihood, product, product_weight = 0.0, 1.0, 0.0
+    for i in range(shares.shape[0]):
+        w = weight[i] * (1.0 if index[i] >= 0 else unlabeled_weight)
+        for k in range(shares.shape[1]):
+            shares[i, k] *= w
+            class_weights[k] += shares[i, k]
+        if w > 0 and peaks[i] > -1e300:
+            if w != product_weight or product > 1e250:
+                log_likelihood += product_weight * np.log(product)
+                product, product_weight = 1.0, w
+            product *= totals[i]
+            log_likelihood += w * peaks[i]
+        elif w > 0:
+            log_likelihood = -np.inf
+    return float(log_likelihood + product_weight * np.log(product))
+
+
+def share_out(
+    scores: Floats, fallback: Floats, index: Codes, weight: Floats, unlabeled_weight: float
+) -> tuple[Floats, Ints, float]:
+    """The E step, in place: scores become each row's weight, shared among the classes.
+
+    Returns each class's weight and labeled rows, and the weighted log likelihood.
+    """
+    weights, rows = np.zeros(scores.shape[1]), np.zeros(scores.shape[1], np.int64)
+    _settle_labeled(scores, index, rows)
+    peaks, totals = softmax(scores, fallback)
+    return weights, rows, _weigh(scores, index, weight, unlabeled_weight, peaks, totals, weights)

@@ -1,0 +1,120 @@
+"""What every estimator shares: a fitted `Model` behind scikit-learn's interface."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import DataConversionWarning, NotFittedError
+
+from priory.data.convert import WidthError, as_table
+from priory.data.labels import Classes, encode_labels, encode_weights, renumbered
+from priory.data.source import MemorySource, Source
+from priory.data.table import Table
+from priory.errors import InputError
+from priory.kernels.arrays import Floats
+from priory.kernels.threads import jobs
+from priory.learn.fit import fit
+from priory.model import storage
+from priory.model.model import Model
+
+
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    """A subclass sets `_kind`. Its parameters, but `types` and `n_jobs`, go to that learner."""
+
+    _kind: ClassVar[str]
+    types: Any
+    n_jobs: int | None
+    model_: Model
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        """The estimator around a fitted model."""
+        estimator = cls(**model.options)
+        estimator.model_ = model
+        return estimator
+
+    @property
+    def _model(self) -> Model:
+        try:
+            return self.model_
+        except AttributeError:
+            raise NotFittedError(f"this {type(self).__name__} is not fitted; call fit") from None
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self._model.schema)
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        if (names := self._model.schema.names) is None:
+            raise AttributeError("the columns had no names")
+        return np.array(names, object)
+
+    def _table(self, X: Any) -> Table:
+        try:
+            return as_table(X, self._model.schema)
+        except WidthError as error:
+            raise WidthError(error.given, error.expected, type(self).__name__) from None
+
+    def _fit(self, source: Source) -> Model:
+        return fit(source, self._kind, **self.get_params(deep=False))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to a file that `priory.load` reads. It appears whole or not at all."""
+        storage.save(self._model, path)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+
+class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
+    """An estimator of classes."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from the rows of X. A row whose label is None, NaN or null is unlabeled."""
+        self.model_ = self._fit(self._source(X, y, sample_weight))
+        return self
+
+    def _source(self, X: Any, y: Any, sample_weight: Any) -> MemorySource:
+        if getattr(y, "ndim", 1) == 2 and y.shape[1] == 1:
+            message = "A column-vector y was passed when a 1d array was expected"
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
+        with jobs(self.n_jobs):
+            return MemorySource.of(X, y, sample_weight, types=self.types)
+
+    @property
+    def classes_(self) -> Classes:
+        return self._model.classes
+
+    def predict_proba(self, X: Any) -> Floats:
+        """(rows, classes), in the order of `classes_`."""
+        with jobs(self.n_jobs):
+            return self._model.predict_proba(self._table(X))
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        with jobs(self.n_jobs):
+            return self._model.predict_log_proba(self._table(X))
+
+    def predict(self, X: Any) -> Classes:
+        """The most probable class of each row. A tie goes to the first in `classes_`."""
+        with jobs(self.n_jobs):
+            return self.classes_[self._model.predict_index(self._table(X))]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy on the labeled rows."""
+        table, (classes, index) = self._table(X), encode_labels(y)
+        if len(index) != table.n_rows:
+            raise InputError(f"X has {table.n_rows:,} rows, but y has {len(index):,} labels")
+        weight = encode_weights(sample_weight, table.n_rows) * (index >= 0)
+        if not weight.any():
+            raise InputError("no row has a label, so there is nothing to score")
+        with jobs(self.n_jobs):
+            right = self._model.predict_index(table) == renumbered(index, classes, self.classes_)
+        return float(np.average(right, weights=weight))

@@ -1,0 +1,36 @@
+"""Cross-validation that allows for missing labels."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import BaseCrossValidator
+
+from priory.data.labels import encode_labels
+from priory.errors import InputError
+from priory.kernels.arrays import Ints
+from priory.learn.options import whole
+from priory.learn.validation import folds_of
+
+
+class LabeledKFold(BaseCrossValidator):  # type: ignore[misc]
+    """Shuffled, stratified folds of the labeled rows. Unlabeled rows train in every fold.
+
+    >>> [train.tolist() for train, test in LabeledKFold(2).split(None, ["a", None, "b"])]
+    [[1, 2], [0, 1]]
+    """
+
+    def __init__(self, n_splits: int = 5, random_state: int = 0) -> None:
+        self.n_splits = n_splits
+        self.random_state = random_state
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return self.n_splits
+
+    def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:
+        _, index = encode_labels(y)
+        folds = folds_of(index, whole("n_splits", self.n_splits, 2), self.random_state)
+        if len(folds) < self.n_splits:
+            raise InputError(f"{self.n_splits} folds need as many labeled rows, not {len(folds)}")
+        for test in folds:
+            yield np.delete(np.arange(len(index)), test), test

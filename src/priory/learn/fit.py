@@ -1,0 +1,64 @@
+"""The one door to every fit."""
+
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+from priory.data.source import Source
+from priory.errors import InputError
+from priory.kernels.threads import jobs, serial_blas
+from priory.learn.validation import accuracy_and_interval, held_out_probabilities, hits
+from priory.model.model import Model
+
+KINDS = ("auto", "naive", "chain", "tree", "forest", "kdb", "averaged", "neural")
+_ASSESSED_ROWS = 20_000
+
+
+def fit(
+    source: Source,
+    kind: str = "auto",
+    *,
+    types: Any = None,
+    n_jobs: int | None = None,
+    **options: Any,
+) -> Model:
+    """Fit one of `KINDS`, or "augmented" with a `structure`. Options are the estimators' own.
+
+    The source has already applied `types`; they are only recorded.
+    """
+    if source.n_labeled == 0:
+        raise InputError("no row has a label, so there are no classes to learn")
+    with jobs(n_jobs), serial_blas:
+        if kind == "auto":
+            from priory.learn.default import fit_default
+
+            model = fit_default(source, **options)
+        elif kind == "naive":
+            from priory.learn.naive import fit_naive
+
+            model = fit_naive(source, **options)
+        else:
+            from priory.learn.augmented import fit_augmented
+
+            if kind != "augmented":
+                kind, options = "augmented", options | {"structure": kind}
+            model = fit_augmented(source, **options)
+    return replace(model, kind=kind, options=deepcopy(options | {"types": types}))
+
+
+def assessed(model: Model, source: Source, n_jobs: int | None = None) -> Model:
+    """The model with its expected accuracy, by cross-validation where its fit did not give one."""
+    if model.training.expected_accuracy is not None or source.n_labeled < 2:
+        return model
+    options = dict(model.options)
+    if model.summary is not None:
+        options["unlabeled_weight"] = model.training.unlabeled_weight
+    sample = source.sample(_ASSESSED_ROWS)
+    with jobs(n_jobs):
+        probabilities = held_out_probabilities(
+            sample, source.classes, lambda fold: fit(fold, model.kind, **options)
+        )
+    weight = sample.labels.weight[sample.labels.labeled]
+    accuracy, interval = accuracy_and_interval(hits(probabilities, sample.labels), weight)
+    training = replace(model.training, expected_accuracy=accuracy, accuracy_interval=interval)
+    return replace(model, training=training)

@@ -1,0 +1,48 @@
+"""Honest scores: each labeled row is predicted by a model that did not see its label."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from priory.data.labels import Classes, Labels
+from priory.data.source import MemorySource, Sample
+from priory.kernels.arrays import Codes, Floats, Ints
+from priory.model.model import Model
+
+
+def folds_of(index: Codes, n_folds: int, random_state: int = 0) -> list[Ints]:
+    """The labeled rows, shuffled and dealt into folds so that each gets its share of a class."""
+    rows = np.random.default_rng(random_state).permutation(np.flatnonzero(index >= 0))
+    rows = rows[np.argsort(index[rows], kind="stable")]
+    return [np.sort(rows[fold::n_folds]) for fold in range(min(n_folds, len(rows)))]
+
+
+def held_out_probabilities(
+    sample: Sample,
+    classes: Classes,
+    learner: Callable[[MemorySource], Model],
+    n_folds: int = 5,
+    random_state: int = 0,
+) -> Floats:
+    """(labeled rows, classes). A fold's rows stay in training, as unlabeled ones."""
+    table, labels = sample
+    labeled = labels.labeled
+    probabilities = np.empty((len(labeled), len(classes)))
+    for rows in folds_of(labels.index, n_folds, random_state):
+        model = learner(MemorySource(table, labels.hiding(rows), classes))
+        probabilities[np.searchsorted(labeled, rows)] = model.predict_proba(table.take(rows))
+    return probabilities
+
+
+def hits(probabilities: Floats, labels: Labels) -> Floats:
+    """1 for each labeled row that these held-out probabilities get right, and otherwise 0."""
+    return np.asarray(probabilities.argmax(axis=1) == labels.index[labels.labeled], np.float64)
+
+
+def accuracy_and_interval(right: Floats, weight: Floats) -> tuple[float, tuple[float, float]]:
+    """The weighted accuracy, and Wilson's 95% interval at the effective number of rows."""
+    accuracy, n, z = right @ weight / weight.sum(), weight.sum() ** 2 / (weight @ weight), 1.96
+    accuracy = min(accuracy, 1.0)
+    middle = (accuracy + z**2 / (2 * n)) / (1 + z**2 / n)
+    reach = z * np.sqrt(accuracy * (1 - accuracy) / n + z**2 / (4 * n**2)) / (1 + z**2 / n)
+    return float(accuracy), (float(max(middle - reach, 0)), float(min(middle + reach, 1)))

@@ -1,0 +1,130 @@
+"""score(class | row) = bias(class) + the evidence of each scorer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from priory.data.blocks import blocks_of
+from priory.data.labels import Classes
+from priory.data.schema import Schema
+from priory.data.stored import require, require_logs, stored
+from priory.data.table import Table
+from priory.errors import CellError
+from priory.factors.base import Scorer
+from priory.factors.summary import Summary
+from priory.kernels.arrays import Floats, Ints
+from priory.kernels.softmax import fill_rows, softmax
+from priory.kernels.threads import run_all, serial_blas
+
+_FEW_ROWS = 16  # too few for threads, ours or those of BLAS
+
+
+@stored("training")
+@dataclass(frozen=True, eq=False)
+class Training:
+    """How the fit went."""
+
+    n_rows: int = 0
+    n_labeled: int = 0
+    unlabeled_weight: float = 0.0  # of each unlabeled row in EM
+    objective: tuple[float, ...] = ()  # of EM, before each of its rounds
+    converged: bool = True
+    expected_accuracy: float | None = None  # on held-out labels
+    accuracy_interval: tuple[float, float] | None = None  # 95%
+
+
+@stored("model")
+@dataclass(frozen=True, eq=False)
+class Model:
+    schema: Schema
+    classes: Classes
+    bias: Floats  # also the scores of a row that is impossible in every class
+    scorers: tuple[Scorer[Any], ...]
+    kind: str = "naive"  # as in `learn.fit.fit`
+    options: dict[str, Any] = field(default_factory=dict)  # likewise
+    training: Training = field(default_factory=Training)
+    summary: Summary | None = None  # for a model that can sample, and perhaps learn further rows
+
+    def predict_proba(self, table: Table) -> Floats:
+        """(rows, classes)."""
+        out = np.empty((table.n_rows, len(self.classes)))
+
+        def work(block: Table, rows: slice) -> None:
+            softmax(self.block_scores(block, out[rows]), self.bias)
+
+        self.each_block(table, work)
+        return out
+
+    def predict_log_proba(self, table: Table) -> Floats:
+        """(rows, classes), exact even where the probability itself rounds to zero."""
+        out = np.empty((table.n_rows, len(self.classes)))
+
+        def work(block: Table, rows: slice) -> None:
+            scores = self._possible(self.block_scores(block, out[rows]))
+            peaks, totals = softmax(scores.copy())
+            scores -= peaks[:, None]
+            scores -= np.log(totals)[:, None]
+
+        self.each_block(table, work)
+        return out
+
+    def predict_index(self, table: Table) -> Ints:
+        """Each row's class, as a position in `classes`. A tie goes to the first."""
+        out = np.empty(table.n_rows, np.int64)
+
+        def work(block: Table, rows: slice) -> None:
+            scores = self.block_scores(block)
+            softmax(scores, self.bias)
+            scores.argmax(axis=1, out=out[rows])
+
+        self.each_block(table, work)
+        return out
+
+    def block_scores(self, block: Table, out: Floats | None = None) -> Floats:
+        """(rows, classes) scores of rows that are few enough to encode at once."""
+        scores = np.empty((block.n_rows, len(self.bias))) if out is None else out
+        return fill_scores(self.bias, self.scorers, block, scores)
+
+    def _possible(self, scores: Floats) -> Floats:
+        scores[np.isneginf(scores).all(axis=1)] = self.bias
+        return scores
+
+    def each_block(self, table: Table, work: Callable[[Table, slice], Any]) -> list[Any]:
+        """Call `work` on each block of the table, and its rows' place there, on all threads."""
+        if table.n_rows <= _FEW_ROWS:
+            return [work(table, slice(None))] if table.n_rows else []
+        width = sum(scorer.view.width(table) for scorer in self.scorers) + len(self.classes)
+        with serial_blas:
+            spans = blocks_of(table.n_rows, width)
+            return run_all(lambda span: work(table.slice(*span), slice(*span)), spans)
+
+    def edges(self) -> list[tuple[int, int]]:
+        """The (parent, child) pairs of columns whose dependence is modeled."""
+        return list({edge: None for scorer in self.scorers for edge in scorer.edges()})
+
+    def check(self) -> None:
+        self.schema.check()
+        n_classes = self.classes.size
+        require(self.classes.shape == (n_classes,) and n_classes, "classes")
+        require_logs(self.bias, (n_classes,), "the class prior")
+        require(np.isfinite(self.bias).any(), "class prior")
+        for scorer in self.scorers:
+            scorer.check(self.schema, n_classes)
+        if self.summary is not None:
+            self.summary.check(self.schema, n_classes)
+
+
+def fill_scores(
+    bias: Floats, scorers: Sequence[Scorer[Any]], block: Table, scores: Floats
+) -> Floats:
+    fill_rows(bias, scores)
+    try:
+        for scorer in scorers:
+            scorer.evidence(block.read(scorer.view), scores)
+    except CellError as error:
+        raise block.naming(error) from None
+    return scores
