@@ -53,7 +53,7 @@ class Bins(CodeView):
 
     @cached_property
     def sizes(self) -> Ints:
-        return np.diff(self.offsets) + 1 + self.missing_level
+        return np.asarray(np.diff(self.offsets) + 1 + self.missing_level)
 
     @cached_property
     def _missing(self) -> Codes:

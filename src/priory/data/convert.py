@@ -185,7 +185,7 @@ def as_series(values: Any) -> pl.Series | None:
         return pl.Series(values.to_numpy())
     if hasattr(values, "sparse"):
         return as_series(values.sparse.to_dense())
-    return pl.from_pandas(values)
+    return pl.Series(pl.from_pandas(values))
 
 
 def _series_of(values: Any, name: str) -> pl.Series:

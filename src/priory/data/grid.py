@@ -67,7 +67,7 @@ class Grid(View[Codes]):
         """Each cell's place along that member of its term."""
         term = self.term_of_cell
         within = np.arange(self.n_cells) - self.offsets[term]
-        return within // self.strides[term, member] % self.shapes[term, member]
+        return np.asarray(within // self.strides[term, member] % self.shapes[term, member])
 
     @cached_property
     def _steps(self) -> tuple[Ints, Ints, Codes]:

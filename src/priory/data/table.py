@@ -127,7 +127,7 @@ class Table(ABC):
             raise self.naming(error) from None
 
 
-_KERNEL_TYPES = {
+_KERNEL_TYPES: dict[np.dtype[Any], type] = {
     np.dtype(np.float32): np.float32,
     np.dtype(np.uint8): np.uint8,
     **{np.dtype(kind): np.int64 for kind in ("i1", "i2", "i4", "i8", "u2", "u4")},

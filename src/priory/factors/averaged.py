@@ -34,7 +34,7 @@ def hub_grid(codes: CodeView, hubs: Ints) -> Grid:
 class Average(Lookup):
     def evidence(self, cells: Codes, scores: Floats) -> None:
         n_columns, (n_rows, n_classes) = len(self.view.codes.columns), scores.shape
-        by_hub = np.zeros((cells.size // n_columns, n_classes))
+        by_hub: Floats = np.zeros((cells.size // n_columns, n_classes))
         super().evidence(cells.reshape(-1, n_columns), by_hub)
         by_hub = by_hub.reshape(n_rows, -1, n_classes)
         hub_terms = np.flatnonzero(self.view.members[:, 1] < 0)

@@ -173,7 +173,7 @@ class Factor(ABC, Generic[Cells, Stats]):
 def log(probabilities: Floats) -> Floats:
     """Minus infinity at zero, without a warning."""
     with np.errstate(divide="ignore"):
-        return np.log(probabilities)
+        return np.asarray(np.log(probabilities))
 
 
 def ratio(above: Any, below: Any, otherwise: Any) -> Floats:

@@ -83,7 +83,7 @@ class Conditional(Factor[Codes, Counts]):
             if depth:
                 inherited, pseudo = inherited[layer.lower], pseudo[layer.lower]
                 target = inherited if self.targets is None else self.targets[depth - 1][layer.lower]
-                strength = BACK_OFF_ROWS * self.alpha
+                strength = np.array(BACK_OFF_ROWS * self.alpha)
             own, count = layer.is_own[:, None], count * layer.is_level[:, None]
             totals = grouped(count, layer.context, layer.context[-1] + 1)[layer.context]
             smoothed = ratio(count + strength * target, totals + strength, inherited)

@@ -28,7 +28,7 @@ class Counts(Statistics):
     @property
     def dense(self) -> Floats:
         totals = self.totals
-        return totals.to_scipy().toarray() if isinstance(totals, Sparse) else totals  # type: ignore[no-any-return]
+        return totals.to_scipy().toarray() if isinstance(totals, Sparse) else totals
 
     def __add__(self, other: Counts) -> Counts:
         totals: Floats | Sparse

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -101,7 +102,7 @@ class Linear(Scorer[Values]):
         if self.shared is not None:
             scores += np.outer(row_sums(cells.amounts), self.shared)
         if self.at_zero is not None:
-            scores += self.intercept
+            scores += cast(Floats, self.intercept)
             if cells.missing is not None:
                 add_product(cells.missing, -self.at_zero, scores)
         if self.barrier is not None:

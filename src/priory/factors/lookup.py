@@ -47,7 +47,7 @@ def draw_codes(
     start = (given.astype(np.int64) * n_classes + index) * n_codes
     low, high = np.where(start > 0, reached[start - 1], 0), reached[start + n_codes - 1]
     found = np.searchsorted(reached, rng.uniform(low, high), side="right")
-    return np.minimum(found - start, n_codes - 1).astype(np.int32)
+    return np.asarray(np.minimum(found - start, n_codes - 1), np.int32)
 
 
 @stored("lookup")

@@ -18,12 +18,12 @@ from priory.kernels.threads import in_order, serial_blas
 
 def count(source: Source, factors: Sequence[AnyFactor], *, survey: bool = False) -> Summary:
     """The statistics of every labeled row. With `survey`, over the levels and words they hold."""
-    return source.reduce(partial(_count_batch, tuple(factors), survey), operator.add)
+    return source.reduce(partial(_count_batch, tuple(factors), survey), Summary.__add__)
 
 
 def count_pooled(source: Source, factors: Sequence[AnyFactor]) -> Summary:
     """The statistics of every row, labeled or not, as one class, over the keys they hold."""
-    return source.reduce(partial(_count_pooled_batch, tuple(factors)), operator.add)
+    return source.reduce(partial(_count_pooled_batch, tuple(factors)), Summary.__add__)
 
 
 def _count_pooled_batch(factors: Sequence[AnyFactor], table: Table, labels: Labels) -> Summary:

@@ -140,7 +140,7 @@ def _are_binary(source: Source, columns: Ints) -> Flags:
 
 
 def _has_negative(source: Source, columns: Ints) -> bool:
-    return source.reduce(partial(_batch_has_negative, columns), operator.or_)
+    return bool(source.reduce(partial(_batch_has_negative, columns), operator.or_))
 
 
 def _batch_has_negative(columns: Ints, table: Table, labels: Labels) -> bool:

@@ -103,7 +103,7 @@ class Decoder:
             case "object":
                 return self.objects[content]
             case "array":
-                return np.require(self._arrays[content], requirements="CWA")
+                return np.require(self._arrays[content], requirements=["C", "W", "A"])
             case "items":
                 dtype, items = np.dtype(content[0]), self._decode(content[1])
                 require(dtype.kind in "OmM" or content[0] in ("U", "S"), "array type")
