@@ -8,12 +8,14 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from priory.data.spans import Index, Spans, offsets_of
+from priory.data.spans import Index, Spans, unite
+from priory.data.sparse import Sparse, offsets_of
 from priory.kernels.arrays import Bytes, Codes, Ints
 from priory.kernels.threads import run_all
 from priory.kernels.tokens import LETTER, MARK, SINGLE, SPACE, split_words
 
 BLOCK_BYTES = 1 << 19
+BLOCK_TOKENS = 1 << 16
 
 # Scripts written without spaces. Each character is a word there, and word pairs find the rest.
 _UNSPACED = (
@@ -87,13 +89,30 @@ class Corpus:
 
     @staticmethod
     def of(texts: pl.Series) -> "Corpus":
-        blocks = offsets_of(texts.str.len_bytes().fill_null(0).to_numpy())[:-1] // BLOCK_BYTES
-        cuts = [0, *(np.flatnonzero(np.diff(blocks)) + 1).tolist(), len(texts)]
-        parts = run_all(_block, [texts[start:stop] for start, stop in pairwise(cuts)])
+        offsets = offsets_of(texts.str.len_bytes().fill_null(0).to_numpy())
+        parts = run_all(lambda rows: _block(texts[rows]), _cut(offsets, BLOCK_BYTES))
         return parts[0] if len(parts) == 1 else _join(parts)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    def __getitem__(self, rows: slice | Ints) -> "Corpus":
+        # Tokens are laid out as the indices of sparse rows are.
+        part = Sparse(self.offsets, self.tokens, self.tokens, len(self.words))[rows]  # type: ignore[arg-type]
+        return Corpus(self.words, part.indices, part.starts)
+
+    def blocks(self) -> list["Corpus"]:
+        """Runs of documents, at least one, that are small enough to work on in cache."""
+        return [self[rows] for rows in _cut(self.offsets, BLOCK_TOKENS)]
+
+    def rows(self) -> Ints:
+        """The document of each token."""
+        return np.repeat(np.arange(len(self)), np.diff(self.offsets))
+
+
+def _cut(offsets: Ints, size: int) -> list[slice]:
+    cuts = np.flatnonzero(np.diff(offsets[:-1] // size)) + 1
+    return [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(offsets) - 1])]
 
 
 def _block(texts: pl.Series) -> Corpus:
@@ -103,12 +122,9 @@ def _block(texts: pl.Series) -> Corpus:
 
 
 def _join(parts: list[Corpus]) -> Corpus:
-    index = Index(Spans.join([part.words for part in parts]))
+    words, numbers = unite([part.words for part in parts])
     offsets = offsets_of(np.concatenate([np.diff(part.offsets) for part in parts]))
     tokens = np.empty(offsets[-1], np.int32)
-    word = token = 0
-    for part in parts:
-        out = tokens[token : token + len(part.tokens)]
-        index.numbers[word:].take(part.tokens, out=out, mode="clip")
-        word, token = word + len(part.words), token + len(part.tokens)
-    return Corpus(index.distinct().packed(), tokens, offsets)
+    outs = np.split(tokens, np.cumsum([len(part.tokens) for part in parts])[:-1])
+    run_all(lambda i: numbers[i].take(parts[i].tokens, out=outs[i], mode="clip"), range(len(parts)))
+    return Corpus(words, tokens, offsets)

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from priory.data.sparse import offsets_of
 from priory.kernels.arrays import Bytes, Codes, Ints
 from priory.kernels.tokens import copy_spans, number_spans
 
@@ -20,13 +21,6 @@ _SALT = secrets.randbits(63)
 def _buffer(size: int) -> Bytes:
     """Room for `size` bytes, and for reading the last of them eight at a time."""
     return np.zeros(size // 8 + 2, np.uint64).view(np.uint8)
-
-
-def offsets_of(sizes: NDArray[Any]) -> Ints:
-    """Where each of these runs starts when they are laid end to end, and where the last stops."""
-    offsets = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=offsets[1:])
-    return offsets
 
 
 @dataclass(frozen=True)
@@ -61,7 +55,7 @@ class Spans:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def __getitem__(self, chosen: NDArray[Any]) -> "Spans":
+    def __getitem__(self, chosen: slice | NDArray[Any]) -> "Spans":
         return Spans(self.text, self.starts[chosen], self.stops[chosen])
 
     def packed(self, filler: str = "\n") -> "Spans":
@@ -71,6 +65,11 @@ class Spans:
         text[: offsets[-1]] = ord(filler)
         copy_spans(self.text, self.starts, self.stops, offsets, text)
         return Spans(text, offsets[:-1], offsets[1:] - 1)
+
+    def character_starts(self) -> Ints:
+        """Where each character of packed strings starts, fillers too, and where the last ends."""
+        end = self.stops[-1] + 1 if len(self) else 1
+        return np.flatnonzero(self.text[: end + 1] & 0xC0 != 0x80)
 
     def strings(self) -> pl.Series:
         """Spans of whole characters, with no line break among them, as strings."""
@@ -91,6 +90,10 @@ class Index:
         self._keys = np.empty((len(spans), 3), np.int64)
         self.numbers, self.size = self._number(spans, grow=True)
 
+    @classmethod
+    def of(cls, strings: pl.Series) -> Self:
+        return cls(Spans.of(strings))
+
     def distinct(self) -> Spans:
         _, sizes, starts = self._keys[: self.size].T
         return Spans(self._text, starts.copy(), starts + sizes)
@@ -105,3 +108,10 @@ class Index:
         return numbers, number_spans(
             text, spans.starts, spans.stops, key_text, self._keys, self._slots, _SALT, grow, numbers
         )
+
+
+def unite(parts: Sequence[Spans]) -> tuple[Spans, list[Codes]]:
+    """The distinct strings of all parts, and where each part's strings stand among them."""
+    index = Index(Spans.join(parts))
+    cuts = np.cumsum([len(part) for part in parts])[:-1]
+    return index.distinct().packed(), np.split(index.numbers, cuts)

@@ -125,7 +125,7 @@ def copy_spans(text: Bytes, starts: Ints, stops: Ints, targets: Ints, out: Bytes
 
 @kernel
 def count_terms(
-    terms: Codes, offsets: Ints, places: Ints, starts: Ints, distinct: Codes, counts: Floats
+    terms: Codes, offsets: Ints, places: Codes, starts: Ints, distinct: Codes, counts: Floats
 ) -> None:
     """Turn each row's run of terms into its distinct terms and their counts; -1 is skipped.
 

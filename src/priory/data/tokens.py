@@ -1,0 +1,166 @@
+"""Views that count the terms of a text column. They all start from one cached `Corpus`."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from priory.data.corpus import Corpus
+from priory.data.schema import Schema
+from priory.data.spans import Index
+from priory.data.sparse import Sparse, offsets_of
+from priory.data.stored import require, stored
+from priory.data.table import Table
+from priory.data.values import Values, ValueView
+from priory.data.views import Keyed, View
+from priory.kernels.arrays import Codes, Flags, Floats, Ints
+from priory.kernels.threads import run_all
+from priory.kernels.tokens import count_terms
+
+_BYTES_A_WORD = 5
+
+
+@dataclass(frozen=True)
+class _Tokens(View[Corpus]):
+    """Equal for equal columns, so that a table cuts each text into words only once."""
+
+    column: int
+
+    def read(self, table: Table) -> Corpus:
+        return Corpus.of(table.texts(self.column))
+
+
+def corpus_of(table: Table, column: int) -> Corpus:
+    return table.read(_Tokens(int(column)))
+
+
+@dataclass(frozen=True, eq=False)
+class TextValues(Values):
+    """Amounts that remember their documents, so that evidence can be traced to words."""
+
+    amounts: Sparse
+    corpus: Corpus = field(kw_only=True)
+
+    def __getitem__(self, rows: slice | Ints) -> TextValues:
+        return TextValues(self.amounts[rows], corpus=self.corpus[rows])
+
+
+class Occurrences(NamedTuple):
+    """Document i holds `terms[offsets[i] : offsets[i + 1]]`, with -1 for an unknown term."""
+
+    terms: Codes
+    offsets: Ints
+    tokens: Codes | None = None  # the token that each ends in; -1 for the text as a whole
+
+    def counted(self, n_terms: int) -> Sparse:
+        """Each document's distinct terms, in order of first appearance, and their counts."""
+        starts, places = np.zeros(len(self.offsets), np.int64), np.zeros(n_terms, np.int32)
+        terms, counts = np.empty(len(self.terms), np.int32), np.zeros(len(self.terms))
+        count_terms(self.terms, self.offsets, places, starts, terms, counts)
+        return Sparse(starts, terms[: starts[-1]], counts[: starts[-1]], n_terms)
+
+
+Finder = Callable[[Corpus], Occurrences]
+
+
+class TextView(ValueView):
+    """The features are terms that occur in the text of one column."""
+
+    @abstractmethod
+    def finder(self, corpus: Corpus) -> Finder:
+        """A function that finds the terms in any part of this corpus."""
+
+    def amounts(self, counts: Sparse) -> Floats:
+        """What each count is worth. This may overwrite the counts."""
+        return counts.values
+
+    @property
+    def straddles(self) -> Flags:
+        """Which terms begin in the word before the one they end in."""
+        return np.zeros(self.n_features, bool)
+
+    def read(self, table: Table) -> TextValues:
+        return self.values(corpus_of(table, self.columns[0]))
+
+    def values(self, corpus: Corpus) -> TextValues:
+        find = self.finder(corpus)
+
+        def encode(block: Corpus) -> Sparse:
+            counts = find(block).counted(self.n_features)
+            return counts.with_values(self.amounts(counts))
+
+        return TextValues(_stacked(run_all(encode, corpus.blocks())), corpus=corpus)
+
+    def width(self, table: Table) -> int:
+        size = table.texts(self.columns[0]).str.len_bytes().cast(pl.Int64).sum()
+        return int(size) // (_BYTES_A_WORD * max(table.n_rows, 1)) + 1
+
+    def check(self, schema: Schema) -> None:
+        super().check(schema)
+        require(len(self.columns) == 1, "text column")
+
+
+def _stacked(parts: Sequence[Sparse]) -> Sparse:
+    if len(parts) == 1:
+        return parts[0]
+    return Sparse(
+        offsets_of(np.concatenate([np.diff(part.starts) for part in parts])),
+        np.concatenate([part.indices for part in parts]),
+        np.concatenate([part.values for part in parts]),
+        parts[0].n_columns,
+    )
+
+
+def require_strings(strings: pl.Series, what: str) -> None:
+    require(strings.dtype == pl.String and not strings.has_nulls(), what)
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary(TextView, Keyed):
+    """A view whose terms are a list of strings that grows with the data."""
+
+    columns: Ints
+    terms: pl.Series
+
+    @cached_property
+    def index(self) -> Index:
+        return Index.of(self.terms)
+
+    @property
+    def n_features(self) -> int:
+        return len(self.terms)
+
+    @property
+    def words(self) -> pl.Series:
+        return self.terms
+
+    @property
+    def keys(self) -> pl.DataFrame:
+        return self.terms.to_frame("term")
+
+    def with_keys(self, keys: pl.DataFrame) -> Self:
+        return replace(self, terms=keys.to_series())
+
+    def check(self, schema: Schema) -> None:
+        super().check(schema)
+        require_strings(self.terms, "vocabulary")
+
+
+@stored("word counts")
+@dataclass(frozen=True, eq=False)
+class WordCounts(Vocabulary):
+    """How often each word occurs. Punctuation is left out; symbols such as $ and emoji count."""
+
+    def finder(self, corpus: Corpus) -> Finder:
+        terms = self.index.find(corpus.words)
+        return lambda part: Occurrences(terms.take(part.tokens), part.offsets)
+
+    def survey(self, table: Table) -> Self:
+        words = corpus_of(table, self.columns[0]).words.strings()
+        return replace(self, terms=words.filter(~words.str.contains(r"^\p{P}")))
