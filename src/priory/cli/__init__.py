@@ -13,7 +13,12 @@ import typer
 
 from priory.errors import InputError
 
-COMMANDS: tuple[str, ...] = ()
+COMMANDS = (
+    "demo",
+    "fill",
+    "train",
+    "predict",
+)
 
 
 def _version(asked: bool) -> None:

@@ -6,7 +6,7 @@ Plain strings are never parsed as markup. Color comes from `rich.text.Text` and 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal
 
 from rich.console import Console
 from rich.segment import Segment
@@ -24,6 +24,11 @@ def visible(value: object) -> str:
     red\x1b[31m line
     """
     return _escaped(re.sub(r"[\t\r\n]", " ", str(value)))
+
+
+def clipped(value: object, width: int) -> str:
+    text = visible(str(value)[: width + 1])
+    return text if len(text) <= width else text[: width - 3] + "..."
 
 
 def _escaped(text: str) -> str:
@@ -59,7 +64,8 @@ def table(
     """A plain table. `right` lists the columns to align right; a cell may be a `Text`."""
     made = Table(box=None, header_style="bold", pad_edge=False, show_header=any(columns))
     for at, column in enumerate(columns):
-        made.add_column(Text(visible(column)), justify="right" if at in right else "left")
+        side: Literal["left", "right"] = "right" if at in right else "left"
+        made.add_column(Text(visible(column)), justify=side, overflow="fold")
     for row in rows:
         made.add_row(*(cell if isinstance(cell, Text) else Text(visible(cell)) for cell in row))
     return made

@@ -36,9 +36,9 @@ class Block:
                 return self
         return Block(self.cells.filter(~blank))
 
-    def take(self, rows: Ints) -> pl.DataFrame:
-        """These rows' cells, which keep none of the others in memory."""
-        return pl.DataFrame([_copied(cells) for cells in self.cells[rows].iter_columns()])
+    def take(self, rows: Ints) -> Block:
+        """These rows, which keep none of the others in memory."""
+        return Block(pl.DataFrame([_copied(cells) for cells in self.cells[rows].iter_columns()]))
 
 
 def unnamed(cells: pl.Series) -> pl.Series:

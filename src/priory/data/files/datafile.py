@@ -63,6 +63,8 @@ class DataFile:
         self.names = Names(self.rows.columns, self.name)
         self.label = self.rows.label if label is None else self.names.find(label)
         self.types = {self.names.find(name): _kind(name, kind) for name, kind in types.items()}
+        confidence, mark = map(self.names.get, fill_columns(self.label or ""))
+        self._mark = mark if self.label and confidence else None
         self._all = Parts(self.parts)
         self._notes: list[str] = []
         self._strays: dict[str, tuple[int, str]] = {}
@@ -75,7 +77,6 @@ class DataFile:
         }
         if self.label:
             wants[self.label] = Want("label", classes)
-        self._mark = self.names.get(fill_columns(self.label)[1]) if self.label else None
         if self._mark:
             wants[self._mark] = Want(levels=pl.Series([True]))
         sample, self._whole = self._all.sample(list(wants))
@@ -91,8 +92,9 @@ class DataFile:
         if self.rows.sparse:
             return {}
         left_out = {self.label, *self.rows.no_features}
-        if self.label and self.names.get(fill_columns(self.label)[1]):
+        if self.label and self.was_filled:
             left_out |= {self.names.get(name) for name in fill_columns(self.label)}
+            left_out |= {name for name in self.rows.columns if name.startswith(f"{self.label}_p_")}
         for name, dtype in self.rows.schema.items():
             if self.label and name not in left_out and (dtype.is_nested() or dtype == pl.Binary):
                 left_out.add(name)
@@ -121,6 +123,16 @@ class DataFile:
     @property
     def features(self) -> list[str]:
         return list(self._sources)
+
+    @property
+    def feature_types(self) -> dict[str, str]:
+        """The kinds that the user gave to features."""
+        return {name: kind for name, kind in self.types.items() if name in self._sources}
+
+    @property
+    def was_filled(self) -> bool:
+        """Whether this is the output of an earlier `fill`."""
+        return self._mark is not None
 
     @property
     def in_memory(self) -> bool:
@@ -201,6 +213,12 @@ class DataFile:
         """What was skipped, merged or guessed. They are complete after one pass over the rows."""
         notes = list(dict.fromkeys(note for part in self.parts for note in part.notes.values()))
         notes += self._notes
+        if self.n_guessed:
+            notes.append(
+                f"An earlier fill wrote {counted(self.n_guessed, 'label')}, which are kept but not "
+                f"learned from. Clear {quoted(self._mark)} in a row to vouch for its label, "
+                "or clear the label to have it filled again."
+            )
         for name, column in self._columns.items():
             if column.spellings and (merged := column.spellings.merged):
                 pairs = [f"{quoted(cell)} as {quoted(value)}" for cell, value in merged.items()]

@@ -16,6 +16,23 @@ from priory.data.files.rows import Rows, quoted
 from priory.errors import InputError
 
 _TEXT_FORMATS = ("csv", "jsonl", "arff", "svmlight")
+_READ_ONLY = (".xls", ".xlsm", ".ods")
+
+
+def check_place(name: str) -> None:
+    if Path(name).is_dir():
+        raise InputError(f"{name} is a folder; -o takes the name of a file")
+    if not Path(name).resolve().parent.is_dir():
+        raise InputError(f"{name} cannot be written: there is no folder {Path(name).parent}")
+
+
+def usual_ending(like: DataFile) -> str:
+    """The extension under which a file's rows are written in its own format."""
+    name = like.rows.origin.name
+    if like.rows.origin.path.is_dir():
+        return ".csv"
+    ending = ".xlsx" if extension(name) in _READ_ONLY else extension(name)
+    return ending + ".gz" * name.lower().endswith(".gz")
 
 
 def check_output(path: str | os.PathLike[str], like: DataFile) -> type[Rows]:
@@ -23,24 +40,22 @@ def check_output(path: str | os.PathLike[str], like: DataFile) -> type[Rows]:
     name, source = os.fspath(path), like.rows
     if name == "-":
         return format_class("csv")
+    check_place(name)
     target = Path(name)
-    if target.is_dir():
-        raise InputError(f"{name} is a folder; -o takes the name of a file")
-    if not target.resolve().parent.is_dir():
-        raise InputError(f"{name} cannot be written: there is no folder {target.parent}")
     for part in like.parts:
         if target.exists() and target.samefile(part.origin.path):
             if len(like.parts) > 1:
                 raise InputError(f"{name} is one of several inputs; name another file with -o")
             part.check_overwrite()
-            return type(part)
+            if extension(name) not in _READ_ONLY:
+                return type(part)
     wanted, suffix = format_by_extension(name), extension(name)
     if wanted is None and suffix == extension(source.origin.name) and source.origin.path.is_file():
         return type(source)
     if wanted is None and suffix in ("", ".txt", ".data"):
         return format_class("csv")
     packed = name.lower().endswith(".gz") and wanted not in _TEXT_FORMATS
-    if wanted is None or packed or suffix in (".xls", ".xlsm", ".ods"):
+    if wanted is None or packed or suffix in _READ_ONLY:
         raise InputError(f"{name} must end in .csv, .tsv, .parquet, .xlsx, .jsonl or .arff")
     return format_class(wanted)
 

@@ -38,7 +38,7 @@ def source_of(file: DataFile, watch: Watch = lambda done: None) -> Source:
     """The file's rows: in memory if they take little of it, and otherwise read on every pass."""
     if file.in_memory or file.rows.sparse:
         batch = file.whole()
-        return MemorySource.of(batch.features, batch.labels, types=_types(file))
+        return MemorySource.of(batch.features, batch.labels, types=file.feature_types)
     frames, labels, size = [], [], 0
     for batch in file.batches(quick=True):
         frames.append(batch.features)
@@ -48,13 +48,7 @@ def source_of(file: DataFile, watch: Watch = lambda done: None) -> Source:
         if size > IN_MEMORY_BYTES * file.done:
             return FileSource(file, watch)
     features = pl.DataFrame([_joined([frame[name] for frame in frames]) for name in file.features])
-    return MemorySource.of(features, _joined(labels), types=_types(file))
-
-
-def _types(file: DataFile) -> dict[str, str]:
-    return {
-        name: kind for name, kind in file.types.items() if kind != "ignore" and name != file.label
-    }
+    return MemorySource.of(features, _joined(labels), types=file.feature_types)
 
 
 def _joined(parts: list[pl.Series]) -> pl.Series:
@@ -70,7 +64,7 @@ class Survey:
     classes: Classes
     index: Codes
     origin: Ints
-    cells: list[pl.DataFrame]
+    blocks: list[Block]
     n_rows: int = 0
     n_labeled: int = 0
 
@@ -92,7 +86,7 @@ class Survey:
             if len(bars):
                 rows = np.flatnonzero(ranks_of(origin) <= bars[index + 1])
             if len(rows):
-                survey.cells.append(batch.block.take(rows))
+                survey.blocks.append(batch.block.take(rows))
                 survey.index = np.r_[survey.index, index[rows]]
                 survey.origin = np.r_[survey.origin, origin[rows]]
             if len(survey.index) > (1.5 if len(bars) else 1) * limit + survey.n_spare:
@@ -117,7 +111,13 @@ class Survey:
     def shrink(self) -> None:
         if len(self.index):
             rows = sampled_rows(self.origin, self.index, self.limit)
-            self.cells = [Block(pl.concat(self.cells)).take(rows)]
+            starts = np.cumsum([0, *(block.height for block in self.blocks)])
+            pieces = np.split(rows, np.searchsorted(rows, starts[1:-1]))
+            self.blocks = [
+                block if len(kept) == block.height else block.take(kept - start)
+                for block, kept, start in zip(self.blocks, pieces, starts, strict=False)
+                if len(kept)
+            ]
             self.index, self.origin = self.index[rows], self.origin[rows]
 
     def bars(self) -> Ints:
@@ -142,8 +142,8 @@ class FileSource(Source):
     def adopt(self, survey: Survey) -> None:
         self.classes, self.n_rows, self.n_labeled = survey.classes, survey.n_rows, survey.n_labeled
         refuse_unlikely_classes(self.classes, self.n_labeled)
-        features = self.file.typed(survey.cells[0])
-        types = _types(self.file)
+        features = self.file.typed(pl.concat(block.cells for block in survey.blocks))
+        types = self.file.feature_types
         table = as_table(features, types=types)
         table.origin = survey.origin
         labels = Labels(survey.index, np.ones(table.n_rows), len(self.classes))

@@ -77,7 +77,7 @@ class Delimited(GridRows):
 
         def scan(records: bytes) -> Block:
             block = Scanned(records, self.separator, self.columns, wanted, self.parse)
-            return block if block.height >= 0 else Block(block.cells)
+            return block if block.height >= 0 else Block(self.parse(records))
 
         return self.tidy(in_order(scan, self.records(), most_threads=_SCAN_THREADS))
 

@@ -14,15 +14,36 @@ from priory.data.files.block import Block
 from priory.data.files.columns import Column
 from priory.data.files.rows import MAX_CELL_BYTES
 from priory.data.spans import Index, Spans, offsets_of
-from priory.kernels.arrays import Codes, Ints
+from priory.kernels.arrays import Bytes, Codes, Ints
 from priory.kernels.records import SKIP, SPAN, scan_records
 from priory.kernels.tokens import copy_spans
 
 _FEW_LEVELS = 1_000
 
 
-class Scanned(Block):
-    """Records in strict CSV. `height` is -1 if they are irregular, and need `parse`."""
+class Records(Block):
+    """Rows of strict CSV that are parsed only if their cells are asked for."""
+
+    def __init__(
+        self, text: Bytes, row_starts: Ints, parse: Callable[[bytes], pl.DataFrame]
+    ) -> None:
+        self._text, self._row_starts, self._parse = text, row_starts, parse
+        self.height = len(row_starts) - 1
+
+    @cached_property
+    def cells(self) -> pl.DataFrame:
+        return self._parse(self._text[: self._row_starts[-1]].tobytes())
+
+    def take(self, rows: Ints) -> Block:
+        starts, stops = self._row_starts[rows], self._row_starts[rows + 1]
+        offsets = offsets_of(stops - starts)
+        chosen = np.empty(offsets[-1], np.uint8)
+        copy_spans(self._text, starts, stops, offsets, chosen)
+        return Records(chosen, offsets, self._parse)
+
+
+class Scanned(Records):
+    """Records with the wanted columns read. `height` is -1 if they are too irregular for that."""
 
     def __init__(
         self,
@@ -32,32 +53,34 @@ class Scanned(Block):
         wanted: Mapping[str, Column],
         parse: Callable[[bytes], pl.DataFrame],
     ) -> None:
-        self._records, self._parse = records, parse
         self._numbers: dict[str, pl.Series] = {}
         self._others: dict[str, tuple[pl.Series, Codes, Ints | None]] = {}
         self.height, size = -1, len(records)
         if size > MAX_CELL_BYTES or not records.endswith(b"\n"):
             return
-        self._text = text = np.empty((size // 8 + 2) * 8, np.uint8)
+        text = np.empty((size // 8 + 2) * 8, np.uint8)
         text[:size], text[size:] = np.frombuffer(records, np.uint8), 0
         octets = np.ndarray(size, np.uint64, text.data, strides=(1,))
         roles = np.array([_role(wanted.get(name)) for name in names], np.uint8)
         shape = len(names), min(int(np.count_nonzero(text == ord("\n"))), size // len(names))
         numbers, (starts, stops) = np.empty(shape), np.empty((2, *shape), np.int64)
-        self._row_starts, counts = np.empty(shape[1] + 1, np.int64), np.zeros((shape[0], 2), "i8")
-        self.height = height = scan_records(
+        row_starts, counts = np.empty(shape[1] + 1, np.int64), np.zeros((shape[0], 2), "i8")
+        height = scan_records(
             text,
             octets,
             size,
             ord(separator),
             roles,
-            self._row_starts,
+            row_starts,
             numbers,
             starts,
             stops,
             counts,
         )
-        for at in np.flatnonzero((roles != SKIP) & (counts[:, 1] == 0) & (height > 0)).tolist():
+        if height < 0:
+            return
+        super().__init__(text, row_starts[: height + 1], parse)
+        for at in np.flatnonzero((roles != SKIP) & (counts[:, 1] == 0)).tolist():
             spans, rows = Spans(text, starts[at, :height], stops[at, :height]), None
             if roles[at] != SPAN:
                 values = numbers[at, :height]
@@ -68,10 +91,6 @@ class Scanned(Block):
             if len(spans):
                 index = Index(spans)
                 self._others[names[at]] = index.distinct().strings(), index.numbers, rows
-
-    @cached_property
-    def cells(self) -> pl.DataFrame:
-        return self._parse(self._records)
 
     def read(self, name: str, column: Column) -> tuple[pl.Series, pl.Series]:
         if name not in self._others:
@@ -90,13 +109,6 @@ class Scanned(Block):
 
     def without_blank_rows(self) -> Block:
         return self
-
-    def take(self, rows: Ints) -> pl.DataFrame:
-        starts, stops = self._row_starts[rows], self._row_starts[rows + 1]
-        offsets = offsets_of(stops - starts)
-        chosen = np.empty(offsets[-1], np.uint8)
-        copy_spans(self._text, starts, stops, offsets, chosen)
-        return self._parse(chosen.tobytes())
 
 
 def _role(column: Column | None) -> int:

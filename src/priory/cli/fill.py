@@ -1,0 +1,77 @@
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from priory.cli.options import (
+    File,
+    FileOptions,
+    Label,
+    MinConfidence,
+    Proba,
+    Scheduler,
+    TrainingOptions,
+    grouped,
+)
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Output = Annotated[
+    str | None,
+    Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="Where to write; the extension sets the format.  [default: FILE-filled]",
+    ),
+]
+
+
+@grouped
+def fill(
+    path: File,
+    label: Label = None,
+    output: Output = None,
+    min_confidence: MinConfidence = 0,
+    proba: Proba = False,
+    scheduler: Scheduler = None,
+    *,
+    training: TrainingOptions,
+    reading: FileOptions,
+) -> None:
+    """Fill in a file's blank labels.
+
+    Learns from the labeled rows and the unlabeled ones. Every other cell stays as it was typed,
+    and two columns are added: the confidence, and a mark on the rows that were filled.
+
+    \b
+    priory fill tickets.csv --label topic
+    priory fill customers.xlsx --label churn --ignore name --min-confidence 0.9 -o sure.xlsx
+    """
+    from priory.cli import steps
+    from priory.cli.guesses import Guesser
+    from priory.data.files.output import check_output, usual_ending
+    from priory.report import terminal
+    from priory.report.training import show_training
+
+    file = steps.open_to_train(path, label, training, reading)
+    output = output or ("-" if path == "-" else steps.beside(file, "-filled" + usual_ending(file)))
+    check_output(output, file)
+    console = terminal.err if output == "-" else terminal.out
+    model, source = steps.trained(file, training, scheduler)
+    show_training(console, file, source, model)
+    guesser = Guesser(model, file, min_confidence, proba)
+
+    def frames() -> Iterator["pl.DataFrame"]:
+        with steps.working("Filling") as update:
+            for batch in file.batches():
+                yield guesser.filled(batch)
+                update("Filling", file.done)
+
+    steps.deliver(output, frames(), file)
+    guesser.tally.show(console, "Filled")
+    if source.n_labeled + file.n_guessed == source.n_rows:
+        console.say("No label was blank, so there was nothing to fill.")
+    if output != "-":
+        console.say("Wrote ", (terminal.visible(output), "bold"))

@@ -1,0 +1,81 @@
+"""A model's answers for a batch of rows, as the columns that `fill` and `predict` add."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from priory.cli.steps import classes_of, table_of
+from priory.data.files import Batch, DataFile
+from priory.data.files.block import unnamed
+from priory.data.files.datafile import fill_columns
+from priory.data.files.names import unique_names
+from priory.data.table import Table
+from priory.kernels.arrays import Floats, Ints
+from priory.model.model import Model
+from priory.report.filling import Tally
+
+_DIGITS = 4
+_MOST_PROBABILITIES = 1 << 22  # held at a time, unless they are all asked for
+
+
+class Guesser:
+    def __init__(self, model: Model, file: DataFile, min_confidence: float, proba: bool) -> None:
+        self.model, self.file, self.proba = model, file, proba
+        self.classes = classes_of(model)
+        self.tally = Tally(self.classes.to_list(), min_confidence)
+
+    def predicted(self, batch: Batch) -> pl.DataFrame:
+        """The batch's cells, then the prediction and its confidence."""
+        answers = self._answers(table_of(batch, self.model))
+        names = unique_names(answers.columns, taken=batch.cells.columns)
+        answers.columns = names
+        return batch.cells.hstack(answers)
+
+    def filled(self, batch: Batch) -> pl.DataFrame:
+        """The batch's cells with blank labels filled, a confidence, and a mark on those rows."""
+        label, cells = self.file.label or "", batch.cells.to_dict()
+        blank = self.file.labels_as_typed(batch.cells).is_null()
+        answers = self._answers(table_of(batch, self.model).take(np.flatnonzero(blank.to_numpy())))
+        # A row that has a label takes the row of nulls at the end.
+        rows = np.where(blank.to_numpy(), np.cumsum(blank.to_numpy()) - 1, answers.height)
+        guess, confidence, *shares = pl.concat([answers, answers.clear(1)])[rows].iter_columns()
+        done, given = guess.is_not_null(), unnamed(cells[label])
+        cells[label] = guess.cast(given.dtype).zip_with(done, given)
+        added = dict(zip(fill_columns(label), (confidence, done), strict=True))
+        added |= {f"{label}_{share.name}": share for share in shares}
+        for name, new in added.items():
+            if (own := self.file.names.get(name)) is not None and self.file.was_filled:
+                cells[own] = self._updated(unnamed(cells[own]), new, blank)
+            else:
+                cells[unique_names([name], taken=cells)[0]] = new
+        return pl.DataFrame(cells)
+
+    def _updated(self, old: pl.Series, new: pl.Series, blank: pl.Series) -> pl.Series:
+        """An earlier `fill` wrote this column, and its other rows stay as they are."""
+        if old.dtype == pl.String:
+            new = new.cast(pl.String).str.replace(".", self.file.decimal, literal=True)
+        return new.zip_with(blank, old.cast(new.dtype))
+
+    def _answers(self, table: Table) -> pl.DataFrame:
+        best, confidence = np.empty(table.n_rows, np.int64), np.empty(table.n_rows)
+        shares = np.empty((len(self.classes) * self.proba, table.n_rows))
+        for rows, probabilities in self._probabilities(table):
+            best[rows] = probabilities.argmax(axis=1)
+            confidence[rows] = np.take_along_axis(probabilities, best[rows, None], 1)[:, 0]
+            if self.proba:
+                shares[:, rows] = probabilities.T
+        confidence = confidence.round(_DIGITS)
+        columns = {"prediction": self._sure(best, confidence), "confidence": pl.Series(confidence)}
+        named = zip(self.classes, shares.round(_DIGITS + 2), strict=self.proba)
+        return pl.DataFrame(columns | {f"p_{name}": pl.Series(share) for name, share in named})
+
+    def _probabilities(self, table: Table) -> Iterator[tuple[slice, Floats]]:
+        step = max(1, _MOST_PROBABILITIES // len(self.classes))
+        for start in range(0, table.n_rows, step):
+            part = table.slice(start, start + step)
+            yield slice(start, start + step), self.model.predict_proba(part)
+
+    def _sure(self, best: Ints, confidence: Floats) -> pl.Series:
+        sure = self.tally.add(best, confidence)
+        return self.classes.extend_constant(None, 1).gather(np.where(sure, best, len(self.classes)))

@@ -1,0 +1,62 @@
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from priory.cli.options import File, FileOptions, MinConfidence, ModelFile, Proba, grouped
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Output = Annotated[
+    str,
+    Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        show_default="standard output",
+        help="Where to write; the extension sets the format.",
+    ),
+]
+
+
+@grouped
+def predict(
+    model_path: ModelFile,
+    path: File,
+    output: Output = "-",
+    min_confidence: MinConfidence = 0,
+    proba: Proba = False,
+    *,
+    reading: FileOptions,
+) -> None:
+    """Add a prediction and its confidence to each row.
+
+    Columns are matched by name, in any order and letter case. Others are passed through.
+
+    \b
+    priory predict topics.priory new.csv -o sorted.csv
+    cat new.csv | priory predict topics.priory - --proba > sorted.csv
+    """
+    from priory.cli import steps
+    from priory.cli.guesses import Guesser
+    from priory.data.files import check_output
+    from priory.model.storage import load
+    from priory.report import terminal
+
+    model = load(model_path)
+    file = steps.open_to_predict(path, model, reading)
+    check_output(output, file)
+    guesser = Guesser(model, file, min_confidence, proba)
+
+    def frames() -> Iterator["pl.DataFrame"]:
+        with steps.working("Predicting") as update:
+            for batch in file.batches():
+                yield guesser.predicted(batch)
+                update("Predicting", file.done)
+
+    steps.deliver(output, frames(), file)
+    terminal.show_notes(file.notes)
+    if output != "-":
+        guesser.tally.show(terminal.out, "Predicted")
+        terminal.out.say("Wrote ", (terminal.visible(output), "bold"))

@@ -1,0 +1,157 @@
+"""The steps that commands share: open a file, train on it, predict for it, deliver the rows.
+
+Import this inside a command's function: it loads polars and numba.
+"""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from numba.core import event
+
+from priory.cli.options import FileOptions, TrainingOptions
+from priory.data.convert import as_table
+from priory.data.files import Batch, DataFile, Reading, write
+from priory.data.files.source import source_of
+from priory.data.files.wants import wants_of
+from priory.data.source import Source
+from priory.data.table import Table
+from priory.errors import InputError
+from priory.kernels.threads import jobs
+from priory.model.model import Model
+from priory.report import terminal
+
+Update = Callable[[str, float | None], None]
+
+_PREVIEW_ROWS, _PREVIEW_COLUMNS = 20, 6
+
+
+class _CompilingNotice(event.Listener):  # type: ignore[misc]
+    said = False
+
+    def on_start(self, _: Any) -> None:
+        if not _CompilingNotice.said:
+            _CompilingNotice.said = True
+            terminal.err.say("Compiling for this processor. Later runs start at once.", style="dim")
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+@contextmanager
+def working(task: str) -> Iterator[Update]:
+    """Show progress, and say so if kernels have to be compiled."""
+    with (
+        event.install_listener("numba:compile", _CompilingNotice()),
+        terminal.progress(task) as bar,
+    ):
+        yield bar
+
+
+def open_to_train(
+    path: str, label: str | None, training: TrainingOptions, reading: FileOptions
+) -> DataFile:
+    types = {name: "ignore" for names in training.ignore or () for name in _listed(names)}
+    for given in training.type or ():
+        name, equals, kind = given.rpartition("=")
+        if not equals:
+            raise InputError(f"--type takes COLUMN=KIND, such as zip=category, not {given!r}")
+        types[name] = kind.strip().lower()
+    file = DataFile(path, Reading(**asdict(reading)), label=label, types=types)
+    if file.label is None:
+        raise InputError(f"name the label column with --label; {file.name} has {file.names}")
+    if not file.features and not file.rows.sparse:
+        raise InputError(f"{file.name} has no column to learn from besides {file.label!r}")
+    return file
+
+
+def _listed(names: str) -> list[str]:
+    r"""Names between commas, where `\,` is a comma within a name."""
+    listed = names.replace("\\,", "\0").split(",")
+    return [name.replace("\0", ",") for name in listed if name.strip()]
+
+
+def trained(
+    file: DataFile, training: TrainingOptions, scheduler: str | None = None
+) -> tuple[Model, Source]:
+    """Fit a model and estimate its accuracy, with the reader's notes on standard error."""
+    from priory.learn.fit import assessed, fit
+
+    with working(f"Reading {file.name}") as update, jobs(training.jobs):
+        task = f"Reading {file.name}"
+        source = source_of(file, lambda done: update(task, done))
+        if source.n_labeled == 0:
+            terminal.show_notes(file.notes)
+            raise InputError(
+                f"no row of {file.name} has a label in {file.label!r}; label a few first"
+            )
+        update(task := "Training", None)
+        options = {"random_state": training.seed} if training.model in ("auto", "neural") else {}
+        model = fit(source, training.model, types=file.feature_types or None, **options)
+        update("Checking on held-out labels", None)
+        model = assessed(model, source)
+    terminal.show_notes(file.notes)
+    return model, source
+
+
+def open_to_predict(
+    path: str, model: Model, reading: FileOptions, label: str | None = None
+) -> DataFile:
+    """The file as the model types it. With `label`, labels are spelled as the model's classes."""
+    known, classes = wants_of(model.schema, model.scorers), classes_of(model)
+    file = DataFile(path, Reading(**asdict(reading)), label=label, known=known, classes=classes)
+    if file.rows.sparse and not model.schema.sparse:
+        raise InputError(f"{file.name} is an svmlight file, but the model was trained on a table")
+    if model.schema.sparse and not file.rows.sparse:
+        raise InputError(f"the model was trained on sparse rows, so {file.name} must be svmlight")
+    return file
+
+
+def table_of(batch: Batch, model: Model) -> Table:
+    features = batch.features
+    if model.schema.sparse:  # an index that training never saw gives no evidence
+        features = features.copy()
+        features.resize((features.shape[0], len(model.schema)))
+    return as_table(features, model.schema)
+
+
+def classes_of(model: Model) -> pl.Series:
+    classes = model.classes
+    return pl.Series(classes.tolist() if classes.dtype.kind in "OU" else classes)
+
+
+def beside(file: DataFile, ending: str) -> str:
+    """A name for an output that the user has not named. It never replaces a file."""
+    source = Path(file.name if len(file.parts) == 1 else "all").resolve()
+    stem = Path(source.name.removesuffix(".gz")).stem if source.is_file() else source.name
+    path = Path(stem + ending) if not source.exists() else source.with_name(stem + ending)
+    name = os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
+    if path.exists():
+        raise InputError(f"{name} exists; to replace it, pass -o {name}")
+    return name
+
+
+def deliver(output: str, frames: Iterable[pl.DataFrame], file: DataFile) -> None:
+    """Write the rows. A terminal gets the first few in a table, and never the raw cells."""
+    if output != "-" or not sys.stdout.isatty():
+        write(output, frames, file)
+        return
+    frames = iter(frames)
+    first = next(frames)
+    height = first.height + sum(frame.height for frame in frames)
+    added = [name for name in first.columns if name not in file.rows.columns]
+    own = file.rows.columns[: max(1, _PREVIEW_COLUMNS - len(added))]
+    shown = [*own, *added[: 2 * _PREVIEW_COLUMNS]]
+    rows = zip(*(first[name].head(_PREVIEW_ROWS) for name in shown), strict=True)
+    width = max(10, (terminal.out.width - 12 * len(added)) // len(own) - 2)
+    cells = (
+        [terminal.clipped("" if cell is None else cell, width) for cell in row] for row in rows
+    )
+    terminal.out.print(terminal.table(shown, cells))
+    if height > _PREVIEW_ROWS or len(shown) < first.width:
+        terminal.out.say(f"Part of {height:,} rows. Pass -o FILE to save them all.", style="dim")

@@ -1,0 +1,75 @@
+"""What training tells: how it typed the columns, which labels it had, and what to expect."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from priory.data.files import DataFile
+from priory.data.files.rows import counted
+from priory.data.schema import Kind, Schema
+from priory.data.source import MemorySource, Source
+from priory.kernels.arrays import Ints
+from priory.model.model import Model
+from priory.report.terminal import SafeConsole, clipped, show_notes, table
+
+_KINDS = {
+    Kind.NUMBER: "numbers",
+    Kind.CATEGORY: "categories",
+    Kind.DATE: "dates",
+    Kind.TEXT: "text",
+}
+_MOST_NAMES, _MOST_CLASSES = 40, 10
+
+
+def class_counts(classes: Sequence[object], counts: Ints, as_shares: bool = False) -> str:
+    """The commonest classes first.
+
+    >>> class_counts(["ham", "spam"], np.array([2, 1200]))
+    'spam (1,200), ham (2)'
+    """
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
+    amounts = [f"{n / counts.sum():.0%}" if as_shares else f"{n:,}" for n in counts.tolist()]
+    shown = [f"{clipped(classes[at], 40)} ({amounts[at]})" for at in order[:_MOST_CLASSES]]
+    return ", ".join(shown) + _more(len(order) - len(shown))
+
+
+def show_training(console: SafeConsole, file: DataFile, source: Source, model: Model) -> None:
+    labels = source.labels if isinstance(source, MemorySource) else source.sample().labels
+    counts = labels.class_rows()
+    sizes = f"{counted(source.n_rows, 'row')}, {source.n_labeled:,} labeled"
+    console.say((clipped(file.name, 200), "bold"), f": {sizes}")
+    classes = class_counts(source.classes.tolist(), counts, counts.sum() < source.n_labeled)
+    lines = [("label", f"{file.label}: {classes}"), *_columns(file, model.schema)]
+    console.print(table(["", ""], [(f"  {what}", which) for what, which in lines]))
+    accuracy, interval = model.training.expected_accuracy, model.training.accuracy_interval
+    if len(counts) == 1:
+        show_notes(["Every label is the same, so every row will get it. Label some of each class."])
+    elif accuracy is not None and interval is not None:
+        digits = 1 if interval[1] - interval[0] < 0.05 else 0
+        best, low, high = (f"{share:.{digits}%}" for share in (accuracy, *interval))
+        console.say(
+            (f"Expected accuracy {best}", "bold"),
+            f" ({low} to {high}) on held-out labels; "
+            f"the commonest class alone gets {counts.max() / counts.sum():.{digits}%}.",
+        )
+
+
+def _columns(file: DataFile, schema: Schema) -> list[tuple[str, str]]:
+    def names(kind: Kind) -> list[str]:
+        return [schema.name(column) for column in schema.of_kind(kind)]
+
+    if schema.sparse:
+        return [("numbers", f"sparse, with indices up to {len(schema) - 1:,}")]
+    groups = {title: names(kind) for kind, title in _KINDS.items()}
+    groups["ids, unused"] = names(Kind.IGNORE)
+    groups["ignored"] = [name for name, kind in file.types.items() if kind == "ignore"]
+    return [(title, _listed(columns)) for title, columns in groups.items() if columns]
+
+
+def _listed(names: Sequence[str]) -> str:
+    shown = names if len(names) <= _MOST_NAMES else names[:5]
+    return ", ".join(shown) + _more(len(names) - len(shown))
+
+
+def _more(count: int) -> str:
+    return f" and {count:,} more" if count else ""
