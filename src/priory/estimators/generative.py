@@ -58,7 +58,7 @@ class NaiveBayes(Generative):
     ----------
     likelihood : a name, or a dict from column to name
         "gaussian", "categorical", "bernoulli", "multinomial", "complement", "poisson", "binned",
-        "text" or "ngram"; "auto" picks by each column's type.
+        "text", "ngram" or "word-ngram"; "auto" picks by each column's type.
     alpha : the strength of smoothing; 0 is plain maximum likelihood.
     unlabeled_weight : 0 ignores unlabeled rows, 1 is textbook EM, and "auto" uses them as far as
         held-out labels show that it helps.

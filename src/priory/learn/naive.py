@@ -29,9 +29,10 @@ from priory.learn.generative import fit_generative
 from priory.learn.options import non_negative, whole
 from priory.model.model import Model
 
+_OF_TEXT = ("text", "ngram", "word-ngram")
 LIKELIHOODS = (
     *("auto", "gaussian", "categorical", "bernoulli", "multinomial"),
-    *("complement", "poisson", "binned", "text", "ngram"),
+    *("complement", "poisson", "binned", *_OF_TEXT),
 )
 _CODE = {name: code for code, name in enumerate(LIKELIHOODS)}
 _UNUSED = len(LIKELIHOODS)
@@ -61,7 +62,7 @@ def _requested(schema: Schema, likelihood: str | Mapping[Any, str]) -> Bytes:
 
     by_column = likelihood if isinstance(likelihood, Mapping) else {}
     codes = np.full(len(schema), code("auto" if likelihood is by_column else likelihood), np.uint8)
-    if likelihood not in ("text", "ngram") or not schema.strings.all():
+    if likelihood not in _OF_TEXT or not schema.strings.all():
         codes[schema.kinds == Kind.IGNORE] = _UNUSED
     for column, name in by_column.items():
         codes[schema.position(column)] = code(name)
@@ -83,7 +84,7 @@ def _factors(requested: Bytes, alpha: float, n_bins: int | None, source: Source)
 def _of_likelihood(
     name: str, columns: Ints, alpha: float, n_bins: int | None, source: Source
 ) -> list[AnyFactor]:
-    wants_strings, strings = name in ("text", "ngram"), source.schema.strings[columns]
+    wants_strings, strings = name in _OF_TEXT, source.schema.strings[columns]
     if name != "categorical" and (unfit := columns[strings != wants_strings]).size:
         raise InputError(
             f"the {name} likelihood needs {'strings' if wants_strings else 'numbers'}, which "
@@ -110,7 +111,7 @@ def _of_likelihood(
             return [text(column, alpha) for column in columns.tolist()]
     from priory.factors.ngram import ngram
 
-    return [ngram(column, alpha) for column in columns.tolist()]
+    return [ngram(column, alpha, by_word=name == "word-ngram") for column in columns.tolist()]
 
 
 def _automatic(source: Source, columns: Ints) -> Bytes:
