@@ -86,9 +86,9 @@ def trained(
         task = f"Reading {file.name}"
         source = source_of(file, lambda done: update(task, done))
         if source.n_labeled == 0:
-            terminal.show_notes(file.notes)
+            why = ", but for those that fill wrote" if file.n_guessed else ""
             raise InputError(
-                f"no row of {file.name} has a label in {file.label!r}; label a few first"
+                f"no row of {file.name} has a label in {file.label!r}{why}; label a few first"
             )
         update(task := "Training", None)
         options = {"random_state": training.seed} if training.model in ("auto", "neural") else {}

@@ -200,7 +200,7 @@ class DataFile:
                 raise InputError(
                     f"{self.name}: {count:,} cells of {quoted(name)} are not "
                     f"{self._columns[name].holds}, such as {first}; "
-                    f"to train on them, pass --type {name}=category"
+                    f"mend them, or train with --type {name}=category"
                 )
 
     def labels_as_typed(self, cells: pl.DataFrame) -> pl.Series:

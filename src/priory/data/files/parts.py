@@ -12,6 +12,7 @@ from priory.data.files.rows import MAX_CELL_BYTES, Rows, Wanted, quoted
 SAMPLE_ROWS = 100_000
 _SAMPLE_BYTES = 32 << 20
 _LATE_CELLS = 1_000
+_LARGE_BYTES = 32 << 20  # past this no sample is most of the file, so a smaller one does as well
 
 
 class Parts:
@@ -64,11 +65,12 @@ class Parts:
     def sample(self, columns: Sequence[str]) -> tuple[dict[str, pl.Series], pl.DataFrame | None]:
         """The first cells of these columns, and all rows if that many have been read anyway."""
         blocks = (block.cells for block in self.blocks())
+        large = sum(part.origin.path.stat().st_size for part in self.parts) > _LARGE_BYTES
         held, height, wanted = [], 0, SAMPLE_ROWS
         for block in blocks:
             held.append(block)
             if height < 100 <= height + block.height:
-                wanted = _sample_height(pl.concat(held).head(100))
+                wanted = max(100, _sample_height(pl.concat(held).head(100)) // (5 if large else 1))
             height += block.height
             if height > wanted:
                 break
@@ -77,7 +79,7 @@ class Parts:
         cells = pl.concat(held)
         sample = {name: unnamed(cells[name]).head(wanted) for name in columns}
         rest: list[pl.DataFrame] = []
-        if height > wanted and (following := next(blocks, None)) is not None:
+        if height > wanted and not large and (following := next(blocks, None)) is not None:
             rest.append(following)
         # A column that is blank so far is typed by its first cells further down.
         late = {name for name, first in sample.items() if first.null_count() == len(first)}
@@ -88,13 +90,13 @@ class Parts:
                     sample[name] = pl.concat(found).head(_LATE_CELLS)
                 if not (late := {name for name in late if len(sample[name]) < _LATE_CELLS}):
                     break
-        return sample, None if rest else cells
+        return sample, None if rest or (large and height > wanted) else cells
 
 
 def _sample_height(first: pl.DataFrame) -> int:
     texts = (unnamed(cells) for cells in first.iter_columns() if cells.dtype == pl.String)
     size = 8 * first.height * first.width + sum(int(c.str.len_bytes().sum()) for c in texts)
-    return max(100, min(SAMPLE_ROWS, _SAMPLE_BYTES * first.height // size))
+    return min(SAMPLE_ROWS, _SAMPLE_BYTES * first.height // size)
 
 
 def _check_cells(part: Rows, block: pl.DataFrame) -> None:

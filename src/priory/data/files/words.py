@@ -31,7 +31,7 @@ def value_key(value: str) -> str:
     value = " ".join(unicodedata.normalize("NFKC", value).split())
     if whole := _WHOLE.fullmatch(value):
         return whole[1]
-    return value.casefold() if _WORD.search(value) else value
+    return value.casefold().removesuffix(".") if _WORD.search(value) else value
 
 
 def na_is_a_code(values: Collection[str]) -> bool:

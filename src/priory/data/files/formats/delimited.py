@@ -52,8 +52,9 @@ class Delimited(GridRows):
         if self.headed and (width := len(head[self._skip - 1])) != usual:  # the header decides
             self.notes.clear()
             names, self._skip = self.find_table(head, width, expected)
-        if short := sum(len(row) < len(names) for row in head[self._skip :] if any(row)):
-            rows = f"{counted(short, 'row')} of the first {len(head) - self._skip}"
+        body = [row for row in head[self._skip :] if "".join(row).strip(" `")]
+        if short := sum(len(row) < len(names) for row in body):
+            rows = f"{counted(short, 'row')} of the first {len(body)}"
             self.notes["short"] = f"In {rows}, the last cells are absent and count as blank."
         return names
 
