@@ -82,8 +82,9 @@ class Features(View[Singles]):
         first_of = {column.tobytes(): j for j, column in reversed(list(enumerate(cells)))}
         kept = np.array(sorted(j for j in first_of.values() if np.ptp(cells[j])), np.int64)
         ordered = kept < len(scores)
-        most = min(MOST_INDICATORS, max(_INDICATOR_BUDGET // max(np.sum(~ordered), 1), 2))
-        places, amounts, n_features = [np.empty(0)], [np.empty(0)], 0
+        most = min(MOST_INDICATORS, max(_INDICATOR_BUDGET // max(int(np.sum(~ordered)), 1), 2))
+        places: list[Ints] = [np.empty(0, np.int64)]
+        amounts, n_features = [np.empty(0)], 0
         for j in kept:
             counts = np.bincount(cells[j] + 1, minlength=source.sizes[j] + 1)
             place, amount = (
@@ -178,13 +179,14 @@ def _scores(values: Floats, share: Floats) -> Floats:
     """The mean of a value's normal score by rank and its z-score, which outliers cannot move."""
     ranks = np.cumsum(share) - share / 2
     by_rank = np.interp(ranks, *_normal_curve())
-    inner = np.clip(np.searchsorted(ranks, [0.005, 0.995]) - [0, 1], 1, len(values) - 2)
     values = np.clip(values, -1e150, 1e150)
-    tame = np.clip(values, *values[inner]) if inner[0] < inner[1] else by_rank
+    low = values[np.clip(np.searchsorted(ranks, 0.005), 1, len(values) - 1)]
+    high = values[np.clip(np.searchsorted(ranks, 0.995) - 1, 0, len(values) - 2)]
+    tame = np.clip(values, low, high)
     mean = share @ tame
     spread = np.sqrt(share @ (tame - mean) ** 2)
-    if inner[0] >= inner[1] or spread < 1e-150:
-        return np.asarray(by_rank / np.sqrt(max(share @ by_rank**2, 0.04)))
+    if low >= high or spread < 1e-150:
+        return np.asarray(by_rank / np.sqrt(np.maximum(share @ by_rank**2, 0.04)))
     return np.asarray((by_rank + np.clip((values - mean) / spread, -5, 5)) / 2)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -28,13 +29,15 @@ class Candidate:
         finish: takes the terms' weights, then the scorers estimated for `factors`, and gives
             scorers with the weights folded in. It is not called when every weight is 0.
         factors: those to count on every row of the source first.
+        intercepts: (terms, classes): a constant part of the evidence that the scorers leave out.
     """
 
     evidence: Singles
     prior: float | Floats
     penalty: float | Floats
-    finish: Callable[[Floats, Sequence[Scorer]], Sequence[Scorer]]
-    factors: tuple[Factor, ...] = ()
+    finish: Callable[[Floats, Sequence[Scorer[Any]]], Sequence[Scorer[Any]]]
+    factors: tuple[Factor[Any, Any], ...] = ()
+    intercepts: Singles | None = None
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,11 @@ def learn_weights(
     problem = _Problem(np.ascontiguousarray(evidence[:, ::step]), classes[::step], weight[::step])
     best, spread = _minimize(problem, center, precision)
     held_out = _Problem(evidence, classes, weight).held_out_scores(best, spread)
-    return Weights(np.split(best[:n_terms], ends[:-1]), best[n_terms:], held_out)
+    terms, bias = np.split(best[:n_terms], ends[:-1]), best[n_terms:]
+    for candidate, own in zip(candidates, terms, strict=True):
+        if candidate.intercepts is not None:
+            bias = bias + own @ candidate.intercepts
+    return Weights(terms, bias, held_out)
 
 
 class _Problem:
@@ -113,7 +120,7 @@ class _Problem:
         terms = weighted.reshape(self.n_terms, -1) @ centered.reshape(self.n_terms, -1).T
         across = np.ones(len(mass)) @ weighted
         biases = np.diag(mass.sum(0)) - mass.T @ shares
-        return gradient, np.block([[terms, across], [across.T, biases]])
+        return gradient.astype(np.float64), np.block([[terms, across], [across.T, biases]])
 
     def held_out_scores(self, point: Floats, spread: Floats) -> Floats:
         """One Newton step takes each row back out of the weights."""

@@ -1,0 +1,165 @@
+"""Small tables counted on each other's residuals: the expert for thresholds and interactions."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from priory.data.sparse import offsets_of
+from priory.factors.trees import Trees
+from priory.kernels import trees
+from priory.kernels.arrays import Bytes, Floats, Ints, Singles
+from priory.kernels.growing import LANES, MOST_DEPTH, grow
+from priory.learn.experts.trial import FEW_LABELS, Trial
+from priory.learn.weights import Candidate
+
+_PRIOR = 0.25
+_ROUNDS_A_CHECK = 4
+_MOST_VALUES = 2**22  # nodes times classes in the model
+_MOST_WORK = 3e8  # rows times classes times rounds
+
+
+class _Plan(NamedTuple):
+    depth: int
+    rate: float
+    least_rounds: int
+    most_rounds: int
+    random_cuts: float  # the share of trees that try one random cut a column instead of all
+    column_share: float = 0.5
+    cut_ridge: float = 3.0
+    leaf_ridge: float = 1.0
+    significance: float = 1.0  # the least gain of a cut, over what chance gives one
+    drawn_rows: int = 8_000
+    patience: int = 16
+    gain: float = 1e-4
+    extra: float = 0.15
+
+
+def _plan(trial: Trial) -> _Plan:
+    n_rows, n_classes = len(trial.labels), trial.labels.n_classes
+    if n_rows <= FEW_LABELS:
+        return _Plan(3, 0.25, 48, 48, 1.0, cut_ridge=1.0, significance=0.0)
+    most = int(np.clip(_MOST_WORK / (n_rows * n_classes), 32, 300))
+    if len(trial.parts) > 1:
+        return _Plan(5, 0.25, 16, min(most, 100), 0.5)
+    return _Plan(MOST_DEPTH, 0.2, 8, most, 0.25)
+
+
+class _Grower:
+    """The work space that all boosters of one trial share."""
+
+    def __init__(self, trial: Trial, plan: _Plan, rng: np.random.Generator) -> None:
+        self.plan, self.rng, self.view = plan, rng, trial.view.codes
+        self.codes, self.columns = trial.codes, np.ascontiguousarray(trial.codes.T)
+        self.index = np.ascontiguousarray(trial.labels.index)
+        n_rows, n_classes = len(self.index), trial.labels.n_classes
+        self.own = self.index.astype(np.int64) * n_rows + np.arange(n_rows)
+        self.lanes, self.size = np.zeros((n_rows, LANES), np.float32), np.zeros(n_rows, np.float32)
+        self.rows, self.leaves = np.zeros(n_rows + 1, np.int32), np.zeros(n_rows, np.uint8)
+        self.counts = np.zeros(((plan.depth + 1) * self.view.starts[-1], LANES), np.float32)
+        self.stack = np.zeros((plan.depth + 1, 4), np.int32)
+        self.nodes = np.zeros((2 ** (plan.depth + 1), 4), np.uint8)
+        self.dice = rng.random(2**14)
+        self.contrasts = _contrasts(n_classes, rng)
+        self.column_share = max(plan.column_share, min(2.5 / len(self.columns), 1.0))
+
+    def add_tree(self, shares: Singles, weight: Singles) -> tuple[Bytes, Singles]:
+        """Grow a tree on the residuals and update `shares`. Gives its nodes and their values."""
+        plan, (start, offset, cuts, turn) = self.plan, self.rng.random(4).tolist()
+        total = trees.measure(shares.reshape(-1), self.own, weight, self.size)
+        step = max(total / min(plan.drawn_rows, 0.7 * len(weight)), 0.01)
+        rows = self.rows[: trees.draw(self.size, step, start, self.rows)]
+        contrasts = self.contrasts[int(turn * len(self.contrasts))]
+        chance = trees.sketch(
+            rows, shares, self.index, weight, self.size, step, contrasts, self.lanes
+        )
+        n_nodes = grow(
+            self.codes,
+            self.view.starts,
+            self.view.ordered,
+            rows,
+            self.lanes,
+            plan.depth,
+            plan.cut_ridge,
+            0.05,
+            max(plan.significance * chance, 1e-3),
+            self.column_share,
+            cuts < plan.random_cuts,
+            self.dice[int(offset * len(self.dice) / 2) :],
+            self.counts,
+            self.stack,
+            self.nodes,
+        )
+        nodes, values = self.nodes[:n_nodes].copy(), np.zeros((len(shares), n_nodes), np.float32)
+        if n_nodes > 1:
+            trees.route(self.columns, nodes, self.leaves)
+            sums, ridge = np.zeros((*values.shape, 2)), plan.leaf_ridge
+            trees.newton_values(
+                self.leaves, shares, self.index, weight, nodes, ridge, plan.rate, sums, values
+            )
+            trees.advance(self.leaves, np.exp(values), shares, self.size)
+        return nodes, values
+
+
+def _contrasts(n_classes: int, rng: np.random.Generator) -> Singles:
+    """(turns, classes, 3), orthonormal. Past four classes, each tree draws its own three."""
+    rank = min(n_classes - 1, LANES - 1)
+    drawn = rng.standard_normal((1 if n_classes <= LANES else 128, n_classes, rank))
+    contrasts = np.zeros((*drawn.shape[:2], LANES - 1), np.float32)
+    contrasts[:, :, :rank] = np.linalg.qr(drawn - drawn.mean(axis=1, keepdims=True))[0]
+    return contrasts
+
+
+class _Booster:
+    """The trees of the fit that goes without one part of the rows."""
+
+    def __init__(self, trial: Trial, part: Ints, weight: Floats) -> None:
+        self.part, self.weight = part, weight.astype(np.float32)
+        prior = trial.labels.class_weights() + 1e-6
+        self.prior = (prior / prior.sum()).astype(np.float32)[:, None]
+        self.shares = np.repeat(self.prior, len(weight), axis=1)
+        self.trees: list[tuple[Bytes, Singles]] = []
+
+    def add_trees(self, grower: _Grower, n_rounds: int) -> None:
+        self.trees += [grower.add_tree(self.shares, self.weight) for _ in range(n_rounds)]
+
+
+def boosted(trial: Trial, rng: np.random.Generator) -> Candidate:
+    """One booster for each held-out part, all stopped at the same round and then averaged."""
+    plan, labels = _plan(trial), trial.labels
+    grower = _Grower(trial, plan, rng)
+    boosters = [_Booster(trial, *fit) for fit in zip(trial.parts, trial.weights, strict=False)]
+    held_weight = sum(labels.weight[part].sum() for part in trial.parts)
+    best_loss, best_rounds, best_shares = np.inf, 0, []
+    for rounds in range(_ROUNDS_A_CHECK, plan.most_rounds + 1, _ROUNDS_A_CHECK):
+        loss = 0.0
+        for booster in boosters:
+            booster.add_trees(grower, _ROUNDS_A_CHECK)
+            own = booster.shares.take(grower.own[booster.part])
+            loss -= labels.weight[booster.part] @ np.log(own + 1e-6) / held_weight
+        if loss < best_loss - plan.gain or rounds <= plan.least_rounds:
+            best_loss, best_rounds = loss, rounds
+            best_shares = [booster.shares.copy() for booster in boosters]
+        size = sum(values.size for booster in boosters for _, values in booster.trees)
+        if rounds >= best_rounds + plan.patience or size > _MOST_VALUES:
+            break
+    evidence = []
+    for booster, shares in zip(boosters, best_shares, strict=True):
+        booster.trees, booster.shares = booster.trees[:best_rounds], shares
+        evidence.append(np.log(shares[:, booster.part] / booster.prior).T)
+    if len(boosters) == 1:  # a few more rounds let the held-out rows teach too
+        boosters[0].weight = labels.weight.astype(np.float32)
+        boosters[0].add_trees(grower, round(plan.extra * best_rounds))
+    grown = [tree for booster in boosters for tree in booster.trees if len(tree[0]) > 1]
+    final = Trees(
+        grower.view,
+        np.concatenate([grower.nodes[:0], *(nodes for nodes, _ in grown)]),
+        offsets_of([len(nodes) for nodes, _ in grown]),
+        np.hstack([boosters[0].shares[:, :0], *(values for _, values in grown)]).T,
+    )
+
+    def finish(weight: Floats, _: object) -> list[Trees]:
+        values = np.ascontiguousarray(final.values * np.float32(weight[0] / len(boosters)))
+        return [replace(final, values=values)] if grown else []
+
+    return Candidate(np.concatenate(evidence)[:, None], _PRIOR, 25.0, finish)

@@ -1,0 +1,79 @@
+"""Count tables, scored leave-one-out: the expert for categories of very many levels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from priory.data.features import MOST_INDICATORS, common_levels
+from priory.data.grid import Grid
+from priory.data.labels import Labels
+from priory.data.schema import Kind
+from priory.data.source import Sample
+from priory.data.table import Table
+from priory.factors.base import Scorer
+from priory.factors.lookup import Lookup, count_cells
+from priory.factors.shrunk import Shrunk, log_lifts
+from priory.kernels.arrays import Codes, Floats, Ints
+from priory.learn.weights import Candidate
+
+_STRENGTHS = (1.0, 4.0, 16.0, 64.0)
+_MOST_COLUMNS = 16
+_MOST_CELLS = 2**20  # levels times classes, for one column
+_GLANCE_ROWS = 1_000
+_MANY_CODES = 100  # whole numbers with fewer values get about a bin each anyway
+
+
+def level_tables(sample: Sample, columns: Ints, held: Ints) -> list[Candidate]:
+    """`sample` has only labeled rows. Whole numbers may be codes, so they are tried too."""
+    table, labels = sample
+    columns = _with_many_levels(table, columns)
+    if not len(columns):
+        return []
+    levels = common_levels(table, columns, _MOST_CELLS // labels.n_classes)
+    codes = table.read(levels).T
+    tried = [_left_out(column, labels, held) for column in codes]
+    gains = np.array([gain for gain, _, _ in tried])
+    best = np.sort(np.argsort(-gains, kind="stable")[: min(_MOST_COLUMNS, (gains > 1).sum())])
+    if not len(best):
+        return []
+    keys = levels.keys.filter(pl.col("column").is_in(best.tolist()))
+    keys = keys.with_columns(column=np.searchsorted(best, keys["column"].to_numpy()))
+    grid = Grid.plain(replace(levels, columns=columns[best]).with_keys(keys))
+
+    def finish(weights: Floats, counted: Sequence[Scorer[Any]]) -> list[Scorer[Any]]:
+        (lookup,) = counted
+        assert isinstance(lookup, Lookup)
+        return [Lookup(grid, lookup.table * weights[grid.term_of_cell, None])]
+
+    factor = Shrunk(grid, np.array([tried[j][1] for j in best]))
+    evidence = np.stack([tried[j][2] for j in best], axis=1, dtype=np.float32)
+    return [Candidate(evidence, 0.0, 4.0, finish, (factor,))]
+
+
+def _with_many_levels(table: Table, columns: Ints) -> Ints:
+    glance = table.take(np.arange(0, table.n_rows, table.n_rows // _GLANCE_ROWS + 1))
+    schema = table.schema
+    words = columns[schema.strings[columns]]
+    n_words = np.array([len(found) for found in glance.distinct(words)] if len(words) else [])
+    others = columns[~schema.strings[columns] & (schema.kinds[columns] != Kind.DATE)]
+    values = np.sort(np.nan_to_num(glance.numbers(others)), axis=0)
+    n_values = (values[1:] != values[:-1]).sum(axis=0) + 1
+    codes = (np.floor(values) == values).all(axis=0) & (n_values > _MANY_CODES)
+    categories = (schema.kinds[others] == Kind.CATEGORY) & (n_values > MOST_INDICATORS)
+    usable = (codes | categories) & (np.abs(values).max(axis=0) < 2**52)
+    return np.sort(np.concatenate([words[n_words > MOST_INDICATORS], others[usable]]))
+
+
+def _left_out(codes: Codes, labels: Labels, held: Ints) -> tuple[float, float, Floats]:
+    """The best strength's gain in nats, that strength, and its evidence for the held-out rows."""
+    cells = codes + 1
+    counts = count_cells(cells[:, None], int(cells.max()) + 1, labels)[cells[held]]
+    own, weight = (np.arange(len(held)), labels.index[held]), labels.weight[held]
+    counts[own] = np.maximum(counts[own] - weight, 0)
+    shares = (labels.class_weights() / labels.weight.sum()).clip(1e-12)
+    tried = [(strength, log_lifts(counts, shares, strength)) for strength in _STRENGTHS]
+    strength, evidence = max(tried, key=lambda each: float(weight @ each[1][own]))
+    return float(weight @ evidence[own]), strength, evidence

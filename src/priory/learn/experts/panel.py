@@ -1,0 +1,81 @@
+"""Which experts a table's columns get."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from priory.data.schema import Holds, Kind
+from priory.data.source import Sample
+from priory.data.table import Table
+from priory.kernels.arrays import Ints
+from priory.kernels.threads import run_all
+from priory.learn.experts.boosting import boosted
+from priory.learn.experts.densities import densities
+from priory.learn.experts.levels import level_tables
+from priory.learn.experts.surfaces import BROAD, SHARP, surface
+from priory.learn.experts.trial import FEW_LABELS, Trial
+from priory.learn.weights import Candidate
+
+_MOST_COLUMNS = 200
+_WORTH_THREADS = 2**15  # cells
+_REPEATS_BY_CHANCE = 10
+
+Expert = Callable[[Trial, np.random.Generator], Candidate]
+
+
+def table_candidates(
+    sample: Sample, columns: Ints, parts: list[Ints], rng: np.random.Generator
+) -> list[Candidate]:
+    """Each has evidence for the labeled rows in `parts`, one part after another."""
+    labeled = sample.take(sample.labels.labeled) if len(sample.labels.unlabeled) else sample
+    columns = _without_ids(sample.table, columns)
+    if len(columns) <= _MOST_COLUMNS:
+        candidates = _narrow(sample, columns, parts, rng)
+    else:
+        from priory.learn.experts.wide import Wide
+
+        # Picking from thousands of columns finds chance patterns, so each part gets its own pick.
+        wide = Wide(labeled, columns)
+        picks = [wide.best_columns(part, _MOST_COLUMNS) for part in parts]
+        by_part = [_narrow(sample, pick, [p], rng) for pick, p in zip(picks, parts, strict=True)]
+        candidates = [
+            replace(each[0], evidence=np.concatenate([one.evidence for one in each]))
+            for each in zip(*by_part, strict=False)
+        ]
+        candidates, columns = candidates + wide.linear(parts), picks[0]
+    return candidates + level_tables(labeled, columns, np.concatenate(parts))
+
+
+def _narrow(
+    sample: Sample, columns: Ints, parts: list[Ints], rng: np.random.Generator
+) -> list[Candidate]:
+    if (trial := Trial.of(sample, columns, parts)) is None:
+        return []
+    experts: list[Expert] = [boosted, partial(surface, shape=BROAD), densities]
+    if len(trial.labels) <= FEW_LABELS or len(parts) > 1:
+        experts.append(partial(surface, shape=SHARP))
+    tasks = list(zip(experts, rng.spawn(len(experts)), strict=True))
+    if trial.codes.size < _WORTH_THREADS:
+        return [expert(trial, seed) for expert, seed in tasks]
+    return run_all(lambda task: task[0](trial, task[1]), tasks)
+
+
+def _without_ids(table: Table, columns: Ints) -> Ints:
+    """Whole numbers that never repeat, though they lie so close that chance would repeat many.
+
+    They can only tell the order of the rows, which misleads when a file is sorted by its label.
+    """
+    schema = table.schema
+    numbers = (schema.kinds[columns] == Kind.NUMBER) & (schema.holds[columns] <= Holds.INTEGERS)
+    suspects = columns[numbers]
+    if schema.sparse or len(columns) == 1:
+        return columns
+    for n_rows in (min(64, table.n_rows), table.n_rows):
+        values = np.sort(table.slice(0, n_rows).numbers(suspects), axis=0)
+        whole = (np.floor(values) == values) & (np.abs(values) < 2**63)
+        unique = whole.all(axis=0) & (values[1:] != values[:-1]).all(axis=0)
+        suspects, values = suspects[unique], values[:, unique]
+    close = table.n_rows**2 / 2 > _REPEATS_BY_CHANCE * (values[-1] - values[0] + 1)
+    return np.setdiff1d(columns, suspects[close])

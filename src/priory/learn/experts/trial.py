@@ -1,0 +1,109 @@
+"""What every expert learns from, and on which rows it is judged."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from priory.data.features import Features
+from priory.data.labels import Labels
+from priory.data.source import Sample
+from priory.factors.base import Scorer
+from priory.kernels.arrays import Bytes, Floats, Ints, Singles
+from priory.learn.validation import folds_of
+
+FEW_LABELS = 400  # up to here, even the choice of feature scales must not see held-out labels
+_MANY_LABELS = 3_000  # from here on, one held-out part judges well enough
+_MOST_HELD_OUT = 8_000
+_UNLABELED_ROWS = 1_000
+
+
+def held_out_parts(labels: Labels, rng: np.random.Generator, every_row: bool = False) -> list[Ints]:
+    """Sets of rows to hold out in turn, each with the classes in proportion."""
+    n_rows = len(labels)
+    seed = int(rng.integers(2**32))
+    if n_rows >= _MANY_LABELS and not every_row:
+        n_parts = max(8, n_rows // _MOST_HELD_OUT)
+        return [folds_of(labels.index, n_parts, seed)[n_parts // 2]]
+    n_parts = 10 if n_rows <= FEW_LABELS else 5 if n_rows < _MANY_LABELS else 3
+    return folds_of(labels.index, n_parts, seed)
+
+
+def weights_without(labels: Labels, parts: list[Ints]) -> Floats:
+    """(parts + 1, rows): the rows' weights without each part, and then with all."""
+    weights = np.tile(labels.weight, (len(parts) + 1, 1))
+    for row, part in zip(weights, parts, strict=False):
+        row[part] = 0
+    return weights
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """The labeled rows, encoded. Evidence is given for the rows of `parts`, one after another."""
+
+    view: Features
+    codes: Bytes
+    features: Singles
+    labels: Labels  # with weights of mean 1
+    parts: list[Ints]
+    unlabeled: Singles  # the features of a few unlabeled rows
+    variance: Floats  # of each feature, over labeled and unlabeled rows
+
+    @classmethod
+    def of(cls, sample: Sample, columns: Ints, parts: list[Ints]) -> Trial | None:
+        """None if no column varies."""
+        labeled, unlabeled = sample.labels.labeled, sample.labels.unlabeled
+        view = Features.of(sample.table, columns, 64 if len(labeled) <= FEW_LABELS else 128)
+        if view.n_features == 0:
+            return None
+        table, labels = sample.take(labeled) if len(unlabeled) else sample
+        codes, features = table.read(view.codes), table.read(view)
+        others = sample.table.take(unlabeled[:: len(unlabeled) // _UNLABELED_ROWS + 1]).read(view)
+        seen = np.concatenate([features[:: len(features) // 2_000 + 1], others])
+        variance = seen.var(axis=0, dtype=np.float64) + 1e-6
+        return cls(view, codes, features, labels, parts, others, variance)
+
+    @cached_property
+    def weights(self) -> Floats:
+        return weights_without(self.labels, self.parts)
+
+    @cached_property
+    def groups(self) -> list[tuple[list[int], Floats]]:
+        """The rows of `weights` that share a choice of feature scales, with its relevances."""
+        fits = list(range(len(self.weights)))
+        if len(self.labels) <= FEW_LABELS:
+            return [([fit], self._relevance(self.weights[fit])) for fit in fits]
+        return [(fits, self._relevance(self.weights[0 if len(self.parts) == 1 else -1]))]
+
+    def _relevance(self, weight: Floats) -> Floats:
+        """The share of each feature's variance that lies between the classes."""
+        members = np.zeros((self.labels.n_classes, len(weight)), np.float32)
+        members[self.labels.index, np.arange(len(weight))] = weight
+        rows, sums = members.sum(axis=1, dtype=np.float64), members @ self.features
+        total = max(rows.sum(), 1e-30)
+        mean = sums.sum(axis=0) / total
+        spread = np.einsum("r,rf,rf->f", members.sum(axis=0), self.features, self.features) / total
+        spread = np.maximum(spread - mean * mean, 0) + 0.1 * self.variance + 0.02
+        between = 1 / (rows * (1 - rows / total) + 1) @ (sums - np.outer(rows, mean)) ** 2
+        own = np.minimum(between / (total * spread), 0.95) + 1e-9
+        # The indicators of one column lend each other half of their evidence.
+        owners = self.view.owners
+        column = np.bincount(owners, own * self.variance) / np.bincount(owners, self.variance)
+        return np.asarray((own + column[owners]) / 2)
+
+    def scale(self, relevance: Floats, power: float, floor: float) -> Floats:
+        """Feature scales under which two random rows lie a distance of about 1 apart."""
+        squares = relevance**power
+        squares = squares * (self.variance.sum() / (squares @ self.variance)) + floor
+        return np.asarray(np.sqrt(squares / (2 * squares @ self.variance)))
+
+
+def evidence_of(trial: Trial, scorers: Sequence[Scorer[Singles]]) -> Singles:
+    """(held-out rows, 1, classes): each part as scored by the fit that went without it."""
+    pieces = [np.zeros((len(part), trial.labels.n_classes)) for part in trial.parts]
+    for scorer, part, scores in zip(scorers, trial.parts, pieces, strict=False):
+        scorer.evidence(trial.features[part], scores)
+    return np.concatenate(pieces, dtype=np.float32)[:, None]

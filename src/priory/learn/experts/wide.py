@@ -1,0 +1,103 @@
+"""Tables of very many columns: a linear expert over all numbers, and the best few for the rest."""
+
+from typing import Any
+
+import numpy as np
+
+from priory.data.features import MOST_INDICATORS, common_levels
+from priory.data.scaled import Scaled
+from priory.data.schema import Kind
+from priory.data.source import Sample
+from priory.data.sparse import Sparse
+from priory.factors.linear import Linear
+from priory.information.dependence import class_information
+from priory.kernels.arrays import Floats, Ints, Singles
+from priory.learn.experts.trial import weights_without
+from priory.learn.logistic import Design, fit_logistic
+from priory.learn.weights import Candidate
+
+_MOST_WEIGHTS = 2**22  # columns times classes, in the linear expert
+_VARIANCE = 60.0  # of a row's scores, before any label is seen
+_STEPS = 15
+
+
+class _Columns(Design):
+    """A dense or sparse matrix, centered only in effect, with a ridge."""
+
+    def __init__(self, matrix: Any, means: Singles, variances: Singles) -> None:
+        self.matrix, self.means = matrix, means
+        self.ridge = np.float32(max(variances.sum(), 1e-9) / _VARIANCE)
+        # Halfway to the diagonal: all the way would make rare columns race ahead and overfit.
+        self.steps = 1 / np.sqrt(0.1 * matrix.shape[0] * variances + self.ridge)
+
+    def forward(self, weights: Singles) -> Singles:
+        return np.asarray((self.matrix @ weights.T).T - (weights @ self.means)[:, None])
+
+    def backward(self, slopes: Singles) -> Singles:
+        return np.asarray(slopes @ self.matrix - slopes.sum(axis=1, keepdims=True) * self.means)
+
+    def penalize(self, weights: Singles) -> Singles:
+        return self.ridge * weights
+
+    def precondition(self, gradient: Singles) -> Singles:
+        return np.asarray(gradient * self.steps)
+
+
+class Wide:
+    """The labeled rows of a wide table, with the numbers read once."""
+
+    def __init__(self, sample: Sample, columns: Ints) -> None:
+        table, self.labels = sample
+        is_category = table.schema.kinds[columns] == Kind.CATEGORY
+        self.view = Scaled.of(table, columns[~is_category])
+        amounts = self.view.read(table).amounts
+        self.matrix = (amounts.to_scipy() if isinstance(amounts, Sparse) else amounts).astype("f4")
+        self.means = np.asarray(self.matrix.mean(axis=0))
+        self.variances = np.maximum((self.matrix**2).mean(axis=0) - self.means**2, 0)
+        self.categories = columns[is_category]
+        if len(self.categories):
+            levels = common_levels(table, self.categories, MOST_INDICATORS)
+            self.codes, self.n_codes = table.read(levels) + 1, levels.sizes + 1
+
+    def best_columns(self, part: Ints, most: int) -> Ints:
+        """The columns that say most about the class, judged without these rows."""
+        weight = weights_without(self.labels, [part])[0]
+        columns, nats = self.view.columns, self._linear_information(weight)
+        if len(self.categories):
+            found = class_information(self.codes, self.n_codes, self.labels.index, weight)
+            columns = np.concatenate([columns, self.categories])
+            nats = np.concatenate([nats, found.corrected * np.log(2)])
+        return np.sort(columns[np.argsort(-nats, kind="stable")[:most]])
+
+    def _linear_information(self, weight: Floats) -> Floats:
+        """For each number, about the nats that its class means explain beyond chance."""
+        members = (self.labels.index == np.arange(self.labels.n_classes)[:, None]) * weight
+        rows, total = members.sum(axis=1), max(weight.sum(), 1e-30)
+        between = np.zeros(len(self.means))
+        center = (weight.astype(np.float32) @ self.matrix) / total
+        for start in range(0, len(rows), 16):
+            some = slice(start, start + 16)
+            sums = members[some].astype(np.float32) @ self.matrix - np.outer(rows[some], center)
+            between += 1 / (rows[some] + 1) @ (sums * sums)
+        return np.asarray((between / (self.variances + 1 / total) - (len(rows) - 1)) / (2 * total))
+
+    def linear(self, parts: list[Ints]) -> list[Candidate]:
+        labels, view = self.labels, self.view
+        most = _MOST_WEIGHTS // (labels.n_classes * (len(parts) + 1))
+        kept = np.sort(np.argsort(-self.variances, kind="stable")[:most])
+        if not len(kept):
+            return []
+        matrix = self.matrix if len(kept) == view.n_features else self.matrix[:, kept]
+        design = _Columns(matrix, self.means[kept], self.variances[kept])
+        row_weights = weights_without(labels, parts)
+        fits = fit_logistic(design, labels.index, row_weights, labels.n_classes, _STEPS)
+        evidence = np.concatenate([matrix[p] @ fit.T for p, fit in zip(parts, fits, strict=False)])
+        # The scorer has no intercept, so its mean goes to the class biases.
+        offsets = fits @ design.means
+        evidence -= np.repeat(offsets[:-1], [len(part) for part in parts], axis=0)
+        view = Scaled(view.columns[kept], view.center[kept], view.spread[kept])
+
+        def finish(weight: Floats, _: object) -> list[Linear]:
+            return [Linear(view, np.ascontiguousarray(fits[-1].T * weight[0], np.float64))]
+
+        return [Candidate(evidence[:, None], 0.4, 4.0, finish, intercepts=-offsets[-1:])]

@@ -1,0 +1,70 @@
+"""Penalized multinomial regression by conjugate gradients, for several row weightings at once."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from priory.kernels.arrays import Codes, Floats, Singles
+
+_LONGEST_MOVE = 6.0  # nats in one step; beyond that the curvature is no guide
+
+
+class Design(ABC):
+    """A design matrix and a quadratic penalty. Each array has one row for each fit and class."""
+
+    @abstractmethod
+    def forward(self, weights: Singles) -> Singles:
+        """The rows' scores."""
+
+    @abstractmethod
+    def backward(self, slopes: Singles) -> Singles:
+        """The transpose of `forward`."""
+
+    @abstractmethod
+    def penalize(self, weights: Singles) -> Singles:
+        """The penalty's gradient."""
+
+    @abstractmethod
+    def precondition(self, gradient: Singles) -> Singles:
+        """Roughly the inverse Hessian, times the gradient."""
+
+
+def fit_logistic(
+    design: Design, index: Codes, row_weights: Floats, n_classes: int, n_steps: int
+) -> Singles:
+    """The weights, (fits, classes, features).
+
+    Each row of `row_weights` is one fit. The fits share every pass over the design. Scores add to
+    the log class shares, so the design should be centered.
+    """
+    n_fits, n_rows = row_weights.shape
+    shape, flat = (n_fits, n_classes, -1), (n_fits * n_classes, -1)
+    truth = (index == np.arange(n_classes)[:, None]).astype(np.float32)
+    weight = row_weights.astype(np.float32)[:, None]
+    scores = np.repeat(np.log(weight @ truth.T + 0.5).reshape(shape), n_rows, axis=2)
+    weights: Singles = np.zeros((n_fits, 1, 1), np.float32)
+    pull = direction = last_gradient = weights
+    last_size = weights + np.float32(np.inf)
+    for _ in range(n_steps):
+        shares = scores - scores.max(axis=1, keepdims=True)
+        np.exp(np.maximum(shares, -40, out=shares), out=shares)
+        shares /= shares.sum(axis=1, keepdims=True)
+        gradient = design.backward(((truth - shares) * weight).reshape(flat)).reshape(shape) - pull
+        steepest = design.precondition(gradient.reshape(flat)).reshape(shape)
+        momentum = np.maximum(_dot(gradient - last_gradient, steepest) / last_size, 0)
+        direction = steepest + momentum * direction
+        last_gradient, last_size = gradient, _dot(gradient, steepest) + np.float32(1e-20)
+
+        move = design.forward(direction.reshape(flat)).reshape(shape)
+        pull_move = design.penalize(direction.reshape(flat)).reshape(shape)
+        centered = move - (shares * move).sum(axis=1, keepdims=True)
+        curvature = _dot(centered * shares, centered * weight) + _dot(direction, pull_move)
+        longest = _LONGEST_MOVE / (np.abs(move).max(axis=(1, 2), keepdims=True) + 1e-9)
+        length = np.clip(_dot(gradient, direction) / (curvature + 1e-20), 0, longest)
+        scores += length * move
+        weights, pull = weights + length * direction, pull + length * pull_move
+    return weights
+
+
+def _dot(a: Singles, b: Singles) -> Singles:
+    return np.asarray(np.vecdot(a.reshape(len(a), -1), b.reshape(len(b), -1))[:, None, None])
