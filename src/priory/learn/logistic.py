@@ -1,8 +1,10 @@
 """Penalized multinomial regression by conjugate gradients, for several row weightings at once."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from priory.kernels.arrays import Codes, Floats, Singles
 
@@ -42,7 +44,7 @@ def fit_logistic(
     truth = (index == np.arange(n_classes)[:, None]).astype(np.float32)
     weight = row_weights.astype(np.float32)[:, None]
     scores = np.repeat(np.log(weight @ truth.T + 0.5).reshape(shape), n_rows, axis=2)
-    weights: Singles = np.zeros((n_fits, 1, 1), np.float32)
+    weights: NDArray[Any] = np.zeros((n_fits, 1, 1), np.float32)
     pull = direction = last_gradient = weights
     last_size = weights + np.float32(np.inf)
     for _ in range(n_steps):
@@ -63,7 +65,7 @@ def fit_logistic(
         length = np.clip(_dot(gradient, direction) / (curvature + 1e-20), 0, longest)
         scores += length * move
         weights, pull = weights + length * direction, pull + length * pull_move
-    return weights
+    return np.asarray(weights, np.float32)
 
 
 def _dot(a: Singles, b: Singles) -> Singles:

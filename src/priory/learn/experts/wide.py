@@ -82,20 +82,16 @@ class Wide:
         return np.asarray((between / (self.variances + 1 / total) - (len(rows) - 1)) / (2 * total))
 
     def linear(self, parts: list[Ints]) -> list[Candidate]:
-        labels, view = self.labels, self.view
-        most = _MOST_WEIGHTS // (labels.n_classes * (len(parts) + 1))
-        kept = np.sort(np.argsort(-self.variances, kind="stable")[:most])
-        if not len(kept):
+        labels, view, matrix = self.labels, self.view, self.matrix
+        if not view.n_features:
             return []
-        matrix = self.matrix if len(kept) == view.n_features else self.matrix[:, kept]
-        design = _Columns(matrix, self.means[kept], self.variances[kept])
+        design = _Columns(matrix, self.means, self.variances)
         row_weights = weights_without(labels, parts)
         fits = fit_logistic(design, labels.index, row_weights, labels.n_classes, _STEPS)
         evidence = np.concatenate([matrix[p] @ fit.T for p, fit in zip(parts, fits, strict=False)])
         # The scorer has no intercept, so its mean goes to the class biases.
         offsets = fits @ design.means
         evidence -= np.repeat(offsets[:-1], [len(part) for part in parts], axis=0)
-        view = Scaled(view.columns[kept], view.center[kept], view.spread[kept])
 
         def finish(weight: Floats, _: object) -> list[Linear]:
             return [Linear(view, np.ascontiguousarray(fits[-1].T * weight[0], np.float64))]
