@@ -18,6 +18,7 @@ COMMANDS = (
     "fill",
     "train",
     "predict",
+    "experiment",
 )
 
 

@@ -13,10 +13,11 @@ from priory.errors import InputError
 from priory.estimators.base import Predictor
 from priory.kernels.arrays import Floats
 from priory.kernels.threads import jobs
-from priory.learn import updates
+from priory.learn import from_tables, updates
 from priory.learn.options import whole
 from priory.model.drawing import draw
 from priory.model.linear_form import LinearForm, linear_form
+from priory.model.tables import Tables
 
 
 class Generative(Predictor):
@@ -49,6 +50,10 @@ class Generative(Predictor):
         """Draw `n` new rows and their labels. Named columns come as a polars frame."""
         X, index = draw(self._model, whole("n", n, 0), np.random.default_rng(random_state))
         return X, self.classes_[index]
+
+    def tables(self) -> Tables:
+        """The probabilities of a naive or chain model over discrete or binned columns."""
+        return from_tables.tables_of(self._model)
 
 
 class NaiveBayes(Generative):
@@ -99,6 +104,11 @@ class NaiveBayes(Generative):
         self.n_bins = n_bins
         self.types = types
         self.n_jobs = n_jobs
+
+    @classmethod
+    def from_tables(cls, tables: Tables, n_rows: float = 1) -> Self:
+        """The fitted model with these tables. `partial_fit` and `merge` weigh it as `n_rows`."""
+        return cls.of(from_tables.naive_model(tables, n_rows))
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn further rows, which may bring new classes, levels and words.
@@ -180,6 +190,11 @@ class AugmentedNaiveBayes(Generative):
         self.n_bins = n_bins
         self.types = types
         self.n_jobs = n_jobs
+
+    @classmethod
+    def from_tables(cls, tables: Tables) -> Self:
+        """The fitted chain with these tables."""
+        return cls.of(from_tables.chain_model(tables))
 
     @property
     def edges_(self) -> list[tuple[Any, Any]]:

@@ -1,0 +1,19 @@
+"""Naive Bayes on boolean columns as a course teaches it, on the same engine as the rest."""
+
+from priory.model.tables import DecisionRule, Tables
+from priory.textbook.experiment import compare
+from priory.textbook.naive import classify, em, maxlike
+from priory.textbook.sources import generate, hide, naive_source, xor_chain
+
+__all__ = [
+    "DecisionRule",
+    "Tables",
+    "classify",
+    "compare",
+    "em",
+    "generate",
+    "hide",
+    "maxlike",
+    "naive_source",
+    "xor_chain",
+]
