@@ -7,14 +7,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from priory import backprop as backprop
     from priory import information as information
     from priory import probability as probability
+    from priory import textbook as textbook
     from priory.data.files import read as read
     from priory.errors import InputError as InputError
     from priory.estimators.default import Classifier as Classifier
     from priory.estimators.generative import AugmentedNaiveBayes as AugmentedNaiveBayes
     from priory.estimators.generative import NaiveBayes as NaiveBayes
     from priory.estimators.loading import load as load
+    from priory.estimators.neural import NeuralClassifier as NeuralClassifier
+    from priory.estimators.neural import NeuralRegressor as NeuralRegressor
     from priory.estimators.splitting import LabeledKFold as LabeledKFold
 
 _HOMES = {
@@ -23,10 +27,12 @@ _HOMES = {
     "InputError": "errors",
     "LabeledKFold": "estimators.splitting",
     "NaiveBayes": "estimators.generative",
+    "NeuralClassifier": "estimators.neural",
+    "NeuralRegressor": "estimators.neural",
     "load": "estimators.loading",
     "read": "data.files",
 }
-_MODULES = ("information", "probability")
+_MODULES = ("backprop", "information", "probability", "textbook")
 
 __all__ = [*_HOMES, *_MODULES]
 

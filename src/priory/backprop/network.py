@@ -11,12 +11,14 @@ from numpy.typing import ArrayLike
 
 from priory.backprop.graph import Graph, Step
 from priory.backprop.modules import ACTIVATIONS, Affine, Array
+from priory.data.stored import stored
 from priory.errors import InputError
 
 if TYPE_CHECKING:
     from priory.backprop.tracing import Trace
 
 
+@stored("network")
 @dataclass(frozen=True, eq=False)
 class Network:
     """Layers k = h @ w + b with an activation between them, and none after the last.
@@ -41,8 +43,10 @@ class Network:
             raise InputError("each matrix of weights needs a row for each column of the one before")
         if self.biases and [bias.shape for bias in self.biases] != [(n,) for n in self.sizes[1:]]:
             raise InputError(f"the biases must be vectors of lengths {self.sizes[1:]}")
-        if not all(np.isfinite(array).all() for array in self.weights + self.biases):
-            raise InputError("weights and biases must be finite")
+        if not all(
+            a.dtype.kind == "f" and np.isfinite(a).all() for a in self.weights + self.biases
+        ):
+            raise InputError("weights and biases must be finite floats")
 
     @classmethod
     def from_weights(

@@ -7,7 +7,13 @@ from priory.errors import InputError
 from priory.estimators.base import Estimator
 from priory.model import storage
 
-_ESTIMATORS = {"auto": "Classifier", "naive": "NaiveBayes", "augmented": "AugmentedNaiveBayes"}
+_ESTIMATORS = {
+    "auto": "Classifier",
+    "naive": "NaiveBayes",
+    "augmented": "AugmentedNaiveBayes",
+    "neural": "NeuralClassifier",
+    "regression": "NeuralRegressor",
+}
 
 
 def load(path: str | os.PathLike[str]) -> Estimator:

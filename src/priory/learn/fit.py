@@ -37,6 +37,10 @@ def fit(
             from priory.learn.naive import fit_naive
 
             model = fit_naive(source, **options)
+        elif kind == "neural":
+            from priory.learn.neural import fit_neural
+
+            model = fit_neural(source, **options)
         else:
             from priory.learn.augmented import fit_augmented
 

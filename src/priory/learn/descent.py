@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from priory.errors import InputError
 from priory.kernels import descent
 from priory.kernels.arrays import Floats, Ints
 from priory.kernels.threads import spans
+from priory.learn.options import non_negative, whole
 
 Loss = Callable[[np.ndarray, Any, Floats], float]
 
@@ -42,12 +42,12 @@ class Descent:
         if self.solver not in ("adam", "sgd"):
             raise InputError(f"solver must be 'adam' or 'sgd', not {self.solver!r}")
         for name in ("batch_size", "max_iter", "n_iter_no_change"):
-            if not isinstance(value := getattr(self, name), Integral) or int(value) < 1:
-                raise InputError(f"{name} must be a whole number, at least 1, not {value!r}")
-        limits = dict.fromkeys(("learning_rate", "alpha", "tol"), math.inf)
-        for name, limit in {**limits, "momentum": 1, "validation_fraction": 1}.items():
-            if not isinstance(value := getattr(self, name), Real) or not 0 <= float(value) < limit:
-                raise InputError(f"{name} must be at least 0 and below {limit}, not {value!r}")
+            whole(name, getattr(self, name), 1)
+        for name in ("learning_rate", "alpha", "tol"):
+            non_negative(name, getattr(self, name))
+        for name in ("momentum", "validation_fraction"):
+            if non_negative(name, getattr(self, name)) >= 1:
+                raise InputError(f"{name} must be below 1, not {getattr(self, name)!r}")
 
 
 @dataclass(frozen=True)
@@ -66,11 +66,10 @@ class Examples:
 
 @dataclass(frozen=True)
 class Trained:
-    """The network of the best epoch, and each epoch's mean loss."""
+    """The network of the best epoch, and each epoch's mean training loss."""
 
     network: Network
     losses: list[float]
-    held_out_losses: list[float]
     converged: bool
 
 
@@ -88,23 +87,20 @@ def train(
     patience = max(settings.n_iter_no_change, _FEWEST_PATIENT_STEPS // len(batches))
 
     losses: list[float] = []
-    held_out_losses: list[float] = []
-    watched = losses if held_out is None else held_out_losses
     best, lowest, waited = network, math.inf, 0
     while len(losses) < settings.max_iter and waited < patience:
         rng.shuffle(rows)
         with np.errstate(over="ignore", invalid="ignore"):
             total = sum(optimizer.step(scaled.take(rows[a:b]), loss) for a, b in batches)
             losses.append(total * min(settings.batch_size, len(rows)) / len(rows))
-            if held_out is not None:
-                held_out_losses.append(_mean_loss(network, held_out, loss))
-        if not math.isfinite(losses[-1] + watched[-1]):
+            watched = losses[-1] if held_out is None else _mean_loss(network, held_out, loss)
+        if not math.isfinite(losses[-1] + watched):
             raise InputError(f"training diverged in epoch {len(losses)}; lower learning_rate")
-        waited = 0 if watched[-1] < lowest - settings.tol else waited + 1
-        if watched[-1] < lowest:
-            lowest = watched[-1]
+        waited = 0 if watched < lowest - settings.tol else waited + 1
+        if watched < lowest:
+            lowest = watched
             best = network if held_out is None else deepcopy(network)
-    return Trained(best, losses, held_out_losses, converged=waited >= patience)
+    return Trained(best, losses, converged=waited >= patience)
 
 
 def _split(

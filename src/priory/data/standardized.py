@@ -1,0 +1,62 @@
+"""Dense numbers as z-scores that no wild cell can upset."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from priory.data.levels import column_ranges
+from priory.data.scaled import Scaled
+from priory.data.stored import stored
+from priory.data.table import Table
+from priory.data.values import Values, bounded
+from priory.kernels.arrays import Floats, Ints
+
+_FARTHEST = 12.0  # spreads from the center
+_SURVEY_ROWS = 5_000
+_TAMED_SHARE = 0.001  # of the values at either end, and one at least, do not count in full
+_SMALLEST = 1e-150
+
+
+@stored("standardized")
+@dataclass(frozen=True, eq=False)
+class Standardized(Scaled):
+    """(x - center) / spread, clipped far out. It is not bent, so a regression can extrapolate."""
+
+    @classmethod
+    def of(cls, table: Table, columns: Ints) -> Standardized:
+        """Constant columns are left out."""
+        low, high, whole = column_ranges(table, columns)
+        varies = low < high
+        columns, low, high = columns[varies], bounded(low[varies]), bounded(high[varies])
+        if table.n_rows > _SURVEY_ROWS:
+            table = table.take(np.linspace(0, table.n_rows - 1, _SURVEY_ROWS).astype(np.int64))
+        centers, spreads = _tame_moments(table.numbers(columns))
+        # A rare flag is left as it is: dividing by its spread would make it drown out the rest.
+        is_flag = whole[varies] & (high - low == 1)
+        spreads = np.where(is_flag | (spreads == 0), high - low, spreads)
+        return cls(columns, centers, np.maximum(spreads, _SMALLEST))
+
+    def read(self, table: Table) -> Values:
+        with np.errstate(over="ignore"):
+            cells = table.matrix(self.columns) - self.center
+            cells /= self.spread
+        cells.clip(-_FARTHEST, _FARTHEST, out=cells)
+        cells[np.isnan(cells)] = 0
+        return Values(cells)
+
+
+def _tame_moments(values: Floats) -> tuple[Floats, Floats]:
+    """Each column's mean and standard deviation, with its extremes pulled in."""
+    ordered = np.ascontiguousarray(bounded(values).T)
+    ordered.sort()  # NaN goes last
+    present = ~np.isnan(ordered)
+    counts = np.maximum(present.sum(axis=1, keepdims=True), 1)
+    tamed = np.ceil(_TAMED_SHARE * counts).astype(np.int64) * (counts >= 10)
+    low, high = (np.take_along_axis(ordered, at, axis=1) for at in (tamed, counts - 1 - tamed))
+    low = np.nan_to_num(low)
+    above = np.where(present, ordered.clip(low, high) - low, 0)  # exactly 0 where all are equal
+    means = above.sum(axis=1, keepdims=True) / counts
+    spreads = np.sqrt(((above - means) ** 2 * present).sum(axis=1, keepdims=True) / counts)
+    return (low + means)[:, 0], spreads[:, 0]
