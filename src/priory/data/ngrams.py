@@ -12,11 +12,11 @@ import polars as pl
 from priory.data.corpus import Corpus
 from priory.data.schema import Schema
 from priory.data.spans import Index, Spans, unite
-from priory.data.sparse import Sparse, offsets_of
+from priory.data.sparse import offsets_of
 from priory.data.stored import require, stored
 from priory.data.table import Table
 from priory.data.tokens import Finder, Occurrences, Vocabulary, corpus_of
-from priory.kernels.arrays import Codes, Flags, Floats, Ints
+from priory.kernels.arrays import Codes, Flags, Ints
 from priory.kernels.threads import run_all
 
 EDGE = "\t"  # stands before and after each text; no word holds it
@@ -28,13 +28,11 @@ _LONGEST = 16
 class Ngrams(Vocabulary):
     """Every run of 0 to `order` symbols, in the text's words with one space between them.
 
-    The empty run counts the symbols that are known. With `damped`, counts are divided by the root
-    of their total, since a long text is less sure than its length suggests.
+    The empty run counts the symbols that are known.
     """
 
     order: int
     by_word: bool
-    damped: bool = False
 
     def _runs(self, corpus: Corpus) -> tuple[Spans, Ints, Ints]:
         """`order + 1` spans for each symbol, each document's first symbol, each symbol's token.
@@ -84,12 +82,6 @@ class Ngrams(Vocabulary):
             return Occurrences(terms.ravel(), offsets * width, tokens.astype("i4").repeat(width))
 
         return find
-
-    def amounts(self, counts: Sparse) -> Floats:
-        if not self.damped:
-            return counts.values
-        rows = counts.rows()
-        return counts.values / np.sqrt(np.bincount(rows, counts.values))[rows]
 
     def survey(self, table: Table) -> Self:
         def distinct(block: Corpus) -> Spans:

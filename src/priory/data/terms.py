@@ -15,7 +15,16 @@ from priory.data.schema import Schema
 from priory.data.spans import Index, Spans
 from priory.data.sparse import Sparse, offsets_of
 from priory.data.stored import require, require_finite, require_shape, stored
-from priory.data.tokens import Finder, Occurrences, TextView, require_strings
+from priory.data.table import Table
+from priory.data.tokens import (
+    Finder,
+    Occurrences,
+    TextValues,
+    TextView,
+    corpus_of,
+    require_strings,
+    stacked,
+)
 from priory.kernels.arrays import Codes, Flags, Floats, Ints
 from priory.kernels.terms import list_terms, weigh_terms
 from priory.kernels.threads import run_all
@@ -23,9 +32,9 @@ from priory.kernels.threads import run_all
 WORDS, PAIRS, PIECES, ANY_TEXT = range(4)  # the kinds of term, in the order of the features
 
 _START = -2  # pairs with a text's first word
-_PIECE_SIZES = np.arange(2, 6)
-_MOST_PIECES = 2_000  # of a document; its later ones tell little that its words do not
-_PIECES_A_WORD = 16
+_PIECE_SIZES = np.arange(3, 6)
+_MOST_PIECES = 1_200  # of a document; its later ones tell little that its words do not
+_PIECES_A_WORD = 12
 _ALL_PIECES = 2**24
 _MOST_CELLS = 2**25  # terms times classes, while fitting
 _MOST_TERMS = 2**19
@@ -49,8 +58,9 @@ class TextTerms(TextView):
     most_pieces: int
 
     @classmethod
-    def of(cls, corpus: Corpus, column: int, n_classes: int) -> TextTerms:
+    def of(cls, table: Table, column: int, n_classes: int) -> TextTerms:
         """The terms that are in two documents or more; the commonest, if there are too many."""
+        corpus = corpus_of(table, column)
         limit = min(_MOST_CELLS // n_classes, _MOST_TERMS)
         counts = np.bincount(corpus.tokens, minlength=len(corpus.words))
         words = _commonest(counts, limit)
@@ -76,24 +86,43 @@ class TextTerms(TextView):
         ones = np.ones(len(words) + len(pairs) + len(pieces) + 1)
         vocabulary = corpus.words[words].strings()
         view = cls(np.array([column]), vocabulary, pairs, pieces, ones, most_pieces)
-        return view._weighted(corpus, limit)
+        find = view.finder(corpus)
+        blocks = run_all(lambda block: find(block).counted(len(ones)), corpus.blocks())
+        view, kept = view._weighted(blocks, limit)
+        numbers = np.cumsum(kept, dtype=np.int32) - 1
 
-    def _weighted(self, corpus: Corpus, limit: int) -> TextTerms:
-        find, size = self.finder(corpus), self.n_features
-        found = run_all(lambda block: find(block).counted(size).indices.copy(), corpus.blocks())
-        documents = np.bincount(np.concatenate(found), minlength=size)
+        def encode(block: int) -> None:
+            counts = blocks[block]
+            entries = np.flatnonzero(kept.take(counts.indices))
+            starts, terms = np.searchsorted(entries, counts.starts), counts.indices.take(entries)
+            counts = Sparse(
+                starts, numbers.take(terms), counts.values.take(entries), view.n_features
+            )
+            blocks[block] = counts.with_values(view.amounts(counts))
+
+        run_all(encode, range(len(blocks)))
+        table.remember(view, TextValues(stacked(blocks), corpus=corpus))
+        return view
+
+    def _weighted(self, blocks: list[Sparse], limit: int) -> tuple[TextTerms, Flags]:
+        """The view that these counts call for, and which of the present terms it keeps."""
+        size, n_documents = self.n_features, max(sum(map(len, blocks)), 1)
+        documents = np.zeros(size, np.int64)
+        for block in blocks:
+            np.add.at(documents, block.indices, 1)
         kept = np.zeros(size, bool)
         kept[_commonest(documents, limit)] = kept[-1] = True
         words, pairs, pieces, _ = np.split(kept, self.kind_ends[:-1])
         # A word is in every document that holds one of its pairs, and wins a tie, so it is kept.
         renumbered = np.append(np.cumsum(words) - 1, [_START, -1]).astype(np.int32)
-        return replace(
+        view = replace(
             self,
             vocabulary=self.vocabulary.filter(words),
             pairs=renumbered[self.pairs[pairs]],
             pieces=self.pieces.filter(pieces),
-            rarity=1 + np.log(max(len(corpus), 1) / documents[kept].clip(1)),
+            rarity=1 + np.log(n_documents / documents[kept].clip(1)),
         )
+        return view, kept
 
     @cached_property
     def kind_ends(self) -> Ints:

@@ -95,7 +95,7 @@ class TextView(ValueView):
             counts = find(block).counted(self.n_features)
             return counts.with_values(self.amounts(counts))
 
-        return TextValues(_stacked(run_all(encode, corpus.blocks())), corpus=corpus)
+        return TextValues(stacked(run_all(encode, corpus.blocks())), corpus=corpus)
 
     def width(self, table: Table) -> int:
         size = table.texts(self.columns[0]).str.len_bytes().cast(pl.Int64).sum()
@@ -106,7 +106,7 @@ class TextView(ValueView):
         require(len(self.columns) == 1, "text column")
 
 
-def _stacked(parts: Sequence[Sparse]) -> Sparse:
+def stacked(parts: Sequence[Sparse]) -> Sparse:
     if len(parts) == 1:
         return parts[0]
     return Sparse(

@@ -48,6 +48,17 @@ def sum_by_class(amounts: Matrix, labels: Labels, may_be_sparse: bool = False) -
     return sums
 
 
+def seen_cells(totals: Matrix) -> Sparse:
+    """The nonzero cells of a (features, classes) table."""
+    if isinstance(totals, Sparse):
+        return totals
+    cells = np.flatnonzero(totals != 0)
+    features, classes = np.divmod(cells, totals.shape[1])
+    starts = offsets_of(np.bincount(features, minlength=len(totals)))
+    values = totals.ravel()[cells].astype(np.float64, copy=False)
+    return Sparse(starts, classes.astype(np.int32), values, totals.shape[1])
+
+
 def sum_present(cells: Values, labels: Labels) -> Counts:
     """The sums of a likelihood that must also know how many cells each class had."""
     missing = None if cells.missing is None else sum_by_class(cells.missing, labels)

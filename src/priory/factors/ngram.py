@@ -18,13 +18,12 @@ import numpy as np
 import polars as pl
 
 from priory.data.ngrams import Ngrams
-from priory.data.sparse import Sparse, offsets_of
 from priory.data.stored import require, stored
 from priory.data.values import Matrix
 from priory.errors import InputError
 from priory.factors.base import Factor, Step, ratio
 from priory.factors.counts import Counts
-from priory.factors.linear import Linear
+from priory.factors.linear import Linear, seen_cells
 from priory.factors.multinomial import Multinomial
 from priory.factors.text import TextLinear
 from priory.kernels.arrays import Codes, Floats
@@ -39,16 +38,6 @@ def ngram(column: int, alpha: float, by_word: bool = False) -> Chain:
         raise InputError("an n-gram likelihood needs alpha above 0: most new texts hold a new run")
     order = _WORDS if by_word else _CHARACTERS
     return Chain(Ngrams(np.array([column]), pl.Series(dtype=pl.String), order, by_word), alpha)
-
-
-def seen_cells(totals: Floats | Sparse) -> Sparse:
-    """The nonzero cells of a (terms, classes) table."""
-    if isinstance(totals, Sparse):
-        return totals
-    cells = np.flatnonzero(totals)
-    terms, classes = np.divmod(cells, totals.shape[1])
-    starts = offsets_of(np.bincount(terms, minlength=len(totals)))
-    return Sparse(starts, classes.astype(np.int32), totals.ravel()[cells], totals.shape[1])
 
 
 @stored("chain")

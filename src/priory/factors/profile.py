@@ -14,13 +14,11 @@ import numpy as np
 
 from priory.data.labels import Labels
 from priory.data.rows import Rows
-from priory.data.sparse import Sparse
 from priory.data.terms import TextTerms
 from priory.data.values import Values
 from priory.factors.base import Factor, ratio
 from priory.factors.counts import Counts
-from priory.factors.linear import Linear, sum_by_class
-from priory.factors.ngram import seen_cells
+from priory.factors.linear import Linear, seen_cells, sum_by_class
 from priory.kernels.arrays import Floats, Singles
 from priory.kernels.rows import add_shares, leave_out
 
@@ -33,10 +31,8 @@ def inverse_background(rows: Rows) -> Floats:
     return ratio(roots.sum(), roots, 0)
 
 
-def fit_profiles(
-    rows: Rows, scale: Floats, shares: Singles, scored: slice = slice(None)
-) -> tuple[Singles, Singles]:
-    """The log-ratios to the background, and the scores of some rows, each with itself left out.
+def fit_profiles(rows: Rows, scale: Floats, shares: Singles) -> tuple[Singles, Singles]:
+    """The log-ratios to the background, and each row's scores with itself left out.
 
     `scale` is the inverse background over the strength. This is quick where each row has a share
     in few classes.
@@ -45,10 +41,9 @@ def fit_profiles(
     shares = shares * ratio(1, mass, 0).astype(np.float32)
     table = np.ones((len(rows.span), shares.shape[1]), np.float32)
     add_shares(*rows.arrays, rows.span.start, scale, shares, table)
-    gains, part = np.log(table), rows[scored]
-    scores = part.times(gains)
-    own = shares[scored], rows.sizes[scored]
-    leave_out(*part.arrays, rows.span.start, scale, *own, table, scores)
+    gains = np.log(table)
+    scores = rows.times(gains)
+    leave_out(*rows.arrays, rows.span.start, scale, shares, rows.sizes, table, scores)
     return gains, scores
 
 
@@ -67,7 +62,7 @@ class Profiles(Factor[Values, Counts]):
         return Counts(sum_by_class(cells.amounts, labels, may_be_sparse=True))
 
     def estimate(self, statistics: Counts, class_weights: Floats) -> Linear:
-        sums: Sparse = seen_cells(statistics.totals)
+        sums = seen_cells(statistics.totals)
         terms = sums.rows()
         groups = self.source.by_feature(np.arange(4))[terms] * sums.n_columns + sums.indices
         shares = ratio(sums.values, np.bincount(groups, sums.values)[groups], 0)

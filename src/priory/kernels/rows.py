@@ -140,14 +140,15 @@ def widen_margins(
     values: Floats,
     index: Codes,
     order: Ints,
-    emphasis: Floats,
+    emphasis: Singles,
     squares: Floats,
     slack: Floats,
     duals: Singles,
     table: Singles,
     scores: Singles,
+    movers: Ints,
 ) -> None:
-    """One pass of dual coordinate descent on the multi-class squared hinge of Weston and Watkins.
+    """Steps of dual coordinate descent on the multi-class squared hinge of Weston and Watkins.
 
     Each row's duals, one for each rival class, are solved together. A feature's weights are
     penalized by the inverse of its `emphasis`; `squares` are the rows' lengths under it.
@@ -174,19 +175,27 @@ def widen_margins(
             if rivals == last:
                 break
             total, last = shortfall / (slack[row] + (rivals + 1) * square), rivals
+        moved = 0
         for k in range(n_classes):
             dual = _F(max(scores[k] - square * total, 0) / (square + slack[row]))
-            step = total - before if k == own else duals[row, k] - dual
+            scores[k] = total - before if k == own else duals[row, k] - dual
             duals[row, k] = dual
-            if step != 0:
-                for at in range(_U(starts[row]), _U(stops[row])):
-                    feature = _U(features[at])
-                    table[feature, k] += step * values[at] * emphasis[feature]
+            movers[moved] = k
+            moved += scores[k] != 0
+        for at in range(_U(starts[row]), _U(stops[row] if moved else 0)):
+            feature = _U(features[at])
+            step = _F(values[at]) * emphasis[feature]
+            if 5 * moved < n_classes:
+                for mover in range(moved):
+                    table[feature, _U(movers[mover])] += step * scores[_U(movers[mover])]
+            else:
+                for k in range(n_classes):
+                    table[feature, k] += step * scores[k]
 
 
 @kernel
 def sum_squares(
-    starts: Ints, stops: Ints, features: Codes, values: Floats, emphasis: Floats, out: Floats
+    starts: Ints, stops: Ints, features: Codes, values: Floats, emphasis: Singles, out: Floats
 ) -> None:
     """The squared length of each row, with each feature's square times its emphasis."""
     for row in range(len(starts)):

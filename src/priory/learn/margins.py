@@ -13,7 +13,7 @@ from priory.kernels.rows import count_information, sum_squares, widen_margins
 from priory.kernels.threads import in_order
 
 N_FOLDS = 4
-_PASSES = 4
+_PASSES = 3
 _SLACK = 0.5
 
 
@@ -67,17 +67,17 @@ def _fit(rows: Rows, labels: Labels, emphasis: Floats | float, rng: np.random.Ge
     shares = labels.class_rows() / max(len(labels), 1)
     counts, nats = np.zeros((2, n_features))
     count_information(*rows.arrays[:3], labels.index, shares, table, counts, nats)
-    emphasis = emphasis * np.sqrt(nats.clip(0))
+    freedom = (emphasis * np.sqrt(nats.clip(0))).astype(np.float32)
     squares = np.empty(len(rows))
-    sum_squares(*rows.arrays, emphasis, squares)
+    sum_squares(*rows.arrays, freedom, squares)
     if not squares.any():
         return table
-    mean = squares.mean()
+    freedom /= squares.mean()
+    squares /= squares.mean()
     slack = _SLACK / labels.weight.clip(1e-12)
     duals = np.zeros((len(rows), n_classes), np.float32)
-    order = np.concatenate([rng.permutation(len(rows)) for _ in range(_PASSES)])
-    widen_margins(
-        *(*rows.arrays, labels.index, order, emphasis / mean, squares / mean, slack),
-        *(duals, table, np.empty(n_classes, np.float32)),
-    )
+    state = duals, table, np.empty(n_classes, np.float32), np.empty(n_classes, np.int64)
+    for _ in range(_PASSES):
+        order = rng.permutation(len(rows))
+        widen_margins(*rows.arrays, labels.index, order, freedom, squares, slack, *state)
     return table

@@ -1,9 +1,12 @@
-"""The default classifier's recipe for text columns."""
+"""The default classifier's recipe for text columns.
+
+Every factor is linear in one view of the column, so their weighted sum is a single table.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,84 +15,95 @@ from priory.data.labels import Labels
 from priory.data.rows import Rows
 from priory.data.source import Sample
 from priory.data.sparse import Sparse
-from priory.data.table import Table
 from priory.data.terms import TextTerms
-from priory.data.tokens import corpus_of
 from priory.factors.base import Scorer
-from priory.factors.ngram import ngram, seen_cells
+from priory.factors.linear import Linear, seen_cells
 from priory.factors.profile import Profiles, fit_profiles, inverse_background
 from priory.factors.text import TextLinear
 from priory.kernels.arrays import Floats, Ints, Singles
 from priory.kernels.threads import run_all
-from priory.learn.margins import N_FOLDS, deal_folds, fit_margins
+from priory.learn.margins import deal_folds, fit_margins
 from priory.learn.text_em import fit_em, standardized
 from priory.learn.weights import Candidate
 
-_STRENGTH = 0.1
-_EMPHASIS = (1.0, 1.0, 1.0, 0.12)  # of each kind of term, in the discriminative factor
-_PENALTY = 4.0
-_PRIORS = {"profile": 0.1, "margins": 0.4, "plain margins": 0.2, "chain": 0.1, "em": 2.0}
+_STRENGTH = 0.05  # of the background in a class's profile
+_EMPHASIS = (1.0, 1.0, 1.0, 0.12)  # of each kind of term, in the margins over all of them
 _EM_CELLS = 2**22  # unlabeled rows times classes
-_CHAIN_TOKENS = 2**20
 _KEPT_WEIGHTS = 2_400_000
+
+# The weights to expect of evidence at unit spread, and what it costs to depart from them.
+_PROFILE, _MARGINS, _PLAIN_MARGINS, _EM = 0.1, 0.4, 0.2, 2.0
+_PENALTY = 4.0
 
 
 def text_candidates(sample: Sample, columns: Ints, rng: np.random.Generator) -> list[Candidate]:
-    labels = sample.labels[sample.labels.labeled]
-    folds = deal_folds(labels, rng)
-    candidates = []
-    for column in columns.tolist():
-        candidates += _terms(sample, column, folds, rng)
-        candidates += _chain(sample.table.take(sample.labels.labeled), labels, column, folds)
-    return candidates
+    folds = deal_folds(sample.labels[sample.labels.labeled], rng)
+    views = [TextTerms.of(sample.table, column, sample.labels.n_classes) for column in columns]
+    views = [view for view in views if view.n_features > 1]
+    return [_candidate(sample, view, folds, 1 / len(views), rng) for view in views]
 
 
-def _terms(sample: Sample, column: int, folds: Ints, rng: np.random.Generator) -> list[Candidate]:
-    """Factors over one view, whose weighted sum becomes a single table."""
-    n_classes, labeled = sample.labels.n_classes, sample.labels.labeled
-    view = TextTerms.of(corpus_of(sample.table, column), column, n_classes)
-    if view.n_features == 1:
-        return []
-    labels = sample.labels[labeled]
-    unlabeled = np.sort(rng.permutation(sample.labels.unlabeled)[: _EM_CELLS // n_classes])
-    with_em = len(unlabeled) > len(labeled) / 4
-    rows = Rows.of(sample.table.read(view).amounts)[np.concatenate([labeled, unlabeled])]
-    first, rest = rows.split(view.kind_ends[1])
-    kinds = [*first.split(view.kind_ends[0]), rest.split(view.kind_ends[2])[0]]
+def _candidate(
+    sample: Sample, view: TextTerms, folds: Ints, trust: float, rng: np.random.Generator
+) -> Candidate:
+    labeled, labels = sample.labels.labeled, sample.labels[sample.labels.labeled]
+    unlabeled = np.sort(rng.permutation(sample.labels.unlabeled)[: _EM_CELLS // labels.n_classes])
+    with_em, known = len(unlabeled) > len(labeled) / 4, slice(len(labeled))
+    amounts = sample.table.read(view).amounts
+    assert isinstance(amounts, Sparse)
+    rows = Rows.of(amounts)[np.concatenate([labeled, unlabeled])]
+    whole_words, rest = rows.split(view.kind_ends[1])
+    kinds = [*whole_words.split(view.kind_ends[0]), rest.split(view.kind_ends[2])[0]]
     backgrounds = run_all(inverse_background, kinds)
-    n = len(labeled)
-
-    shares = np.zeros((n, n_classes), np.float32)
-    shares[np.arange(n), labels.index] = labels.weight
     scales = [background / _STRENGTH for background in backgrounds]
-    evidence = run_all(lambda i: fit_profiles(kinds[i][:n], scales[i], shares)[1], range(3))
-    priors = [_PRIORS["profile"]] * 3
 
-    margins = fit_margins(
-        rows[:n], labels, folds, rng, view.by_feature(_EMPHASIS), rows if with_em else None
-    )
-    plain = fit_margins(first[:n], labels, folds, rng, view.rarity[: len(first.span)] ** -2.0)
-    fitted: list[Any] = [margins, plain]
-    priors += [_PRIORS["margins"], _PRIORS["plain margins"]]
+    evidence = _profile_evidence([kind[known] for kind in kinds], scales, labels)
+    emphasis = view.by_feature(_EMPHASIS)
+    margins = fit_margins(rows[known], labels, folds, rng, emphasis, rows if with_em else None)
+    # Without idf, for classes that common words tell apart, as sentiment and style do.
+    emphasis = view.rarity[: len(whole_words.span)] ** -2.0
+    plain = fit_margins(whole_words[known], labels, folds, rng, emphasis)
+    evidence += [margins.held_out, plain.held_out]
+    tables = [margins.weights, plain.weights]
+    priors = [_PROFILE] * len(kinds) + [_MARGINS, _PLAIN_MARGINS]
     if with_em:
-        fitted.append(fit_em(kinds, backgrounds, labels, folds, margins.others))
-        priors.append(_PRIORS["em"] * len(unlabeled) / len(rows))
-    evidence, factors = zip(
-        *map(standardized, evidence + [f.held_out for f in fitted]), strict=True
-    )
+        em = fit_em(kinds, backgrounds, labels, folds, margins.others)
+        evidence.append(em.held_out)
+        tables.append(em.weights)
+        priors.append(_EM * len(unlabeled) / len(rows))
 
-    def finish(weights: Floats, scorers: Sequence[Scorer[Any]]) -> list[Scorer[Any]]:
-        weights = weights * factors
-        table = np.zeros((view.n_features, n_classes), np.float32)
-        for part, weight in zip(fitted, weights[3:], strict=True):
-            table[: len(part.weights)] += np.float32(weight) * part.weights
-        gains = scorers[0].weights
-        terms = gains.rows()
-        table[terms, gains.indices] += view.by_feature([*weights[:3], 0])[terms] * gains.values
-        return [TextLinear(view, _pruned(table, view.rarity))]
-
+    terms, factors = zip(*map(standardized, evidence), strict=True)
+    finish = _Sum(view, tables, np.array(factors))
     profiles = Profiles(view, np.concatenate([*scales, [0]]))
-    return [Candidate(np.stack(evidence, 1), np.array(priors), _PENALTY, finish, (profiles,))]
+    return Candidate(np.stack(terms, 1), trust * np.array(priors), _PENALTY, finish, (profiles,))
+
+
+def _profile_evidence(kinds: list[Rows], scales: list[Floats], labels: Labels) -> list[Singles]:
+    shares = np.zeros((len(labels), labels.n_classes), np.float32)
+    shares[np.arange(len(labels)), labels.index] = labels.weight
+    return run_all(lambda i: fit_profiles(kinds[i], scales[i], shares)[1], range(len(kinds)))
+
+
+@dataclass(frozen=True)
+class _Sum:
+    """Adds up the profiles, one term for each kind, and then the other factors' tables."""
+
+    view: TextTerms
+    tables: list[Singles]
+    factors: Floats  # what brought each term's evidence to unit spread
+
+    def __call__(self, weights: Floats, scorers: Sequence[Scorer[Any]]) -> list[Scorer[Any]]:
+        (profiles,) = scorers
+        assert isinstance(profiles, Linear) and isinstance(profiles.weights, Sparse)
+        gains = profiles.weights
+        by_kind, by_table = np.split(weights * self.factors, [-len(self.tables)])
+        total = np.zeros(gains.shape, np.float32)
+        terms = gains.rows()
+        total[terms, gains.indices] = self.view.by_feature([*by_kind, 0])[terms] * gains.values
+        for table, weight in zip(self.tables, by_table, strict=True):
+            if weight:
+                total[: len(table)] += np.float32(weight) * table
+        return [TextLinear(self.view, _pruned(total, self.view.rarity))]
 
 
 def _pruned(table: Singles, rarity: Floats) -> Floats | Sparse:
@@ -97,35 +111,6 @@ def _pruned(table: Singles, rarity: Floats) -> Floats | Sparse:
     if table.size <= _KEPT_WEIGHTS:
         return table.astype(np.float64)
     effect = np.abs(table)
-    effect *= (rarity * np.exp(-rarity / 2)).astype(np.float32)[:, None]
-    table[effect <= np.quantile(effect.ravel()[::7], 1 - _KEPT_WEIGHTS / table.size)] = 0
-    cells = seen_cells(table)
-    return cells.with_values(cells.values.astype(np.float64))
-
-
-def _chain(table: Table, labels: Labels, column: int, folds: Ints) -> list[Candidate]:
-    """The chain over words. Word order adds little to long texts, and costs most there."""
-    if not 0 < len(corpus_of(table, column).tokens) <= _CHAIN_TOKENS:
-        return []
-    chain = ngram(column, 1.0, by_word=True)
-    chain = replace(chain, source=replace(chain.source, damped=True).survey(table))
-    counts = replace(chain.source, damped=False).read(table)
-    cells = chain.source.read(table)
-    evidence = np.empty((len(labels), labels.n_classes), np.float32)
-
-    def score(fold: int) -> None:
-        unseen = np.flatnonzero(folds == fold)
-        seen = labels.hiding(unseen)
-        scores = np.zeros((len(unseen), labels.n_classes))
-        scorer = chain.estimate(chain.summarize(counts, seen), seen.class_weights())
-        scorer.evidence(cells[unseen], scores)
-        evidence[unseen] = scores
-
-    run_all(score, range(N_FOLDS))
-    evidence, factor = standardized(evidence)
-
-    def finish(weights: Floats, scorers: Sequence[Scorer[Any]]) -> list[Scorer[Any]]:
-        gains = chain.estimate(chain.summarize(counts, labels), labels.class_weights()).weights
-        return [TextLinear(chain.source, gains.with_values(weights[0] * factor * gains.values))]
-
-    return [Candidate(evidence[:, None], _PRIORS["chain"], _PENALTY, finish)]
+    effect *= (rarity * np.exp(-rarity / 2)).astype(np.float32)[:, None]  # idf times the root of df
+    table *= effect > np.quantile(effect[::17], 1 - _KEPT_WEIGHTS / table.size)
+    return seen_cells(table)

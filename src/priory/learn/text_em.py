@@ -30,6 +30,7 @@ _LEAST_SHARE = 0.1  # of a row's largest; smaller ones are dropped, which keeps 
 _KINDS = (1.0, 0.25, 0.0)  # the weight of words, pairs and pieces while the rounds run
 _LAST_KINDS = (1.0, 0.25, 1.0)
 _STRENGTH = 1.0
+_MOST_PAIRS = 2**20
 
 
 class Fitted(NamedTuple):
@@ -51,12 +52,14 @@ def fit_em(
     """
     problem = _Problem(kinds, [scale / _STRENGTH for scale in scales], labels)
     n_labeled = len(labels)
+    early = _KINDS if (kinds[1].stops - kinds[1].starts).sum() <= _MOST_PAIRS else (1.0, 0.0, 0.0)
 
-    def run(fold: int) -> tuple[Floats, Floats]:
+    def run(fold: int) -> tuple[Floats, Singles]:
         known, anchor = np.flatnonzero(folds != fold), _ANCHOR * standardized(anchors[fold])[0]
-        shares, factors = np.zeros(anchor.shape), np.ones(labels.n_classes)
+        shares: Floats = np.zeros(anchor.shape)
+        factors = np.ones(labels.n_classes)
         for weight in np.minimum(n_labeled / len(anchor) * _GROWTH ** np.arange(_ROUNDS), 1):
-            scores = problem.scores(shares, known, _KINDS)[0]
+            scores = problem.scores(shares, known, early)[0]
             shares, factors = problem.balanced(standardized(scores)[0] + anchor, known, factors)
             shares *= weight
         scores = problem.calibrated(shares, known, factors)[0]
@@ -64,9 +67,10 @@ def fit_em(
 
     runs = run_all(run, range(len(anchors)))
     held_out = np.empty((n_labeled, labels.n_classes), np.float32)
-    for fold, (_, scores) in enumerate(runs):
-        held_out[folds == fold] = scores
-    shares, everyone = np.mean([shares for shares, _ in runs], axis=0), np.arange(n_labeled)
+    for fold, (_, unseen) in enumerate(runs):
+        held_out[folds == fold] = unseen
+    shares: Floats = np.mean([shares for shares, _ in runs], axis=0)
+    everyone = np.arange(n_labeled)
     factors = np.ones(labels.n_classes)
     for _ in range(_LAST_ROUNDS):
         scores = standardized(problem.scores(shares, everyone, _LAST_KINDS)[0])[0]
@@ -99,7 +103,7 @@ class _Problem:
     def __init__(self, kinds: Sequence[Rows], scales: Sequence[Floats], labels: Labels) -> None:
         self.kinds, self.scales, self.labels = kinds, scales, labels
         self.expected = expected_shares(labels.class_weights())
-        self.has_text = sum(rows.sizes for rows in kinds) > 0
+        self.has_text = np.any([rows.sizes for rows in kinds], axis=0)
 
     def scores(
         self, shares: Floats, known: Ints, weights: Sequence[float]
