@@ -27,6 +27,7 @@ def test_the_kernel_reads_numbers_to_the_last_bit(saved):
     rng = np.random.default_rng(0)
     values = rng.normal(size=6_000) * 10.0 ** rng.integers(-9, 12, 6_000)
     cells = [f(v) for v in values.tolist() for f in (repr, "{:.3f}".format, "{:.15E}".format)]
+    cells += [".5", "5.", "-0", "0", "12345678", "1234567.", ".1234567", "1e5", "-1.5E-03"]
     file = DataFile(saved("x,y\n" + "".join(f"{cell},a\n" for cell in cells)))
     batches = list(file.batches(quick=True))
     assert all(isinstance(batch.block, Scanned) for batch in batches)
@@ -37,7 +38,8 @@ def test_the_kernel_reads_numbers_to_the_last_bit(saved):
 def test_the_quick_way_gives_the_same_values_and_notes(saved, line_end):
     rng = np.random.default_rng(0)
     choices = [
-        ["1,5", "-2", "", "NA", " 3", '"4,25"', "1.234,5", "7,", "1e3", "-inf"] * 9 + ["oops"],
+        ["1,5", "-2", "", "NA", " 3", '"4,25"', "1.234,5", "7,", "1e3", "-inf"] * 20
+        + ["oops", ",", "1,2,3", "1:"],
         ["red", "RED ", "", '""', '"a;b"', "?", "é"] * 60 + ['"two\nlines"', '5" disk', "a\rb"],
         ["2024-01-02", "", "31/12/2023"],
         ["yes", "No", ""],

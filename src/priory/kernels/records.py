@@ -1,48 +1,109 @@
-"""One pass over strict CSV that finds the cells and reads the plain numbers among them."""
+"""Finds the cells of strict CSV and reads the plain numbers among them.
 
+Cells are found 64 bytes at a time, as in Langdale and Lemire's simdjson. Every text has `PADDING`
+bytes to spare after its `size`, so that a load may run past the last cell.
+"""
+
+from functools import partial
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
-from numpy.typing import NDArray
 
-from priory.kernels.arrays import Bytes, Floats, Ints
+from priory.kernels.arrays import Bytes, Codes, Floats, Ints
 from priory.kernels.jit import inline, kernel
 
-SKIP, SPAN = 0, 1  # a column's role; any other is the decimal mark of a column of numbers
+PADDING = 64
+SPAN = 0  # the role of a column of words; that of a column of numbers is its decimal mark
 
 _U = np.uint64
-_ONES, _HIGHS = _U(0x0101010101010101), _U(0x8080808080808080)
+_ONES, _ZEROS = _U(0x0101010101010101), _U(0x3030303030303030)
+_HIGH_BITS, _HIGH_HALVES = _U(0x8080808080808080), _U(0xF0F0F0F0F0F0F0F0)
 _LF, _CR, _SPACE, _QUOTE, _PLUS, _MINUS, _ZERO, _E = b'\n\r "+-0e'
+_SIGNS = np.array([1.0, -1.0])  # looked up, since a branch on the sign is a coin toss
 _POWERS = np.array([float(10**power) for power in range(23)])  # all that a float holds exactly
 
 
+def _load(context: Any, builder: Any, signature: Any, values: Any, kind: Any) -> Any:
+    start = context.make_array(signature.args[0])(context, builder, values[0]).data
+    place = builder.bitcast(builder.gep(start, [values[1]]), kind.as_pointer())
+    return builder.load(place, align=1)
+
+
 @intrinsic  # type: ignore[untyped-decorator]
-def _fma(context: Any, a: Any, b: Any, c: Any) -> Any:
+def _eight(_: Any, text: Any, at: Any) -> Any:
+    """The eight bytes from `at`, the first in the lowest place."""
+    return types.uint64(text, types.int64), partial(_load, kind=ir.IntType(64))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _matches(_: Any, text: Any, at: Any, byte: Any) -> Any:
+    """A bit for each of the 64 bytes from `at` that equals `byte`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector, lanes = ir.VectorType(ir.IntType(8), 64), ir.VectorType(ir.IntType(32), 64)
+        first = builder.insert_element(vector(None), values[2], ir.IntType(32)(0))
+        wanted = builder.shuffle_vector(first, first, lanes([0] * 64))
+        found = _load(context, builder, signature, values, vector)
+        return builder.bitcast(builder.icmp_unsigned("==", found, wanted), ir.IntType(64))
+
+    return types.uint64(text, types.int64, types.uint8), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c with a single rounding."""
     signature = types.float64(types.float64, types.float64, types.float64)
     return signature, lambda context, builder, signature, values: builder.fma(*values)
 
 
-@inline
-def _cell_end(octets: NDArray[np.uint64], at: int, separator: int) -> int:
-    """The first separator or line end from `at` on, found eight bytes at a time."""
-    while True:
-        marks, ends = octets[_U(at)] ^ _ONES * _U(separator), octets[_U(at)] ^ _ONES * _U(_LF)
-        found = ((marks - _ONES) & ~marks | (ends - _ONES) & ~ends) & _HIGHS
-        if found:
-            return at + np.int64(trailing_zeros(found) >> _U(3))  # type: ignore[no-any-return]
-        at += 8
+@kernel
+def find_cells(text: Bytes, size: int, separator: int, starts: Codes) -> tuple[int, int]:
+    """Count the cells and the records. `starts` has room for `size + 1`; the padding is zeros."""
+    n_cells, n_records, inside = 0, 0, _U(0)
+    starts[0] = 0
+    for at in range(0, size, 64):
+        quoted = _matches(text, at, _QUOTE)
+        for step in range(6):  # a running parity: set between a quote and its partner
+            quoted ^= quoted << _U(1 << step)
+        quoted ^= inside
+        inside = _U(0) - (quoted >> _U(63))
+        line_ends = _matches(text, at, _LF) & ~quoted
+        ends = _matches(text, at, separator) & ~quoted | line_ends
+        while ends:
+            n_cells += 1
+            starts[_U(n_cells)] = at + np.int64(trailing_zeros(ends)) + 1
+            ends &= ends - _U(1)
+        while line_ends:
+            n_records += 1
+            line_ends &= line_ends - _U(1)
+    return n_cells, n_records
 
 
 @inline
-def _number(text: Bytes, at: int, stop: int, point: int) -> float:
-    """Digits with a sign, a point and an exponent, or NaN for any other cell."""
-    at += text[_U(at)] == _SPACE
-    negative = text[_U(at)] == _MINUS
-    at += negative
+def _short_number(text: Bytes, at: int, size: int, point: int) -> float:
+    """Up to eight digits and a point, all at once and without a branch on their count."""
+    word = _eight(text, at) << _U(64 - 8 * size) | _ZEROS >> _U(8 * size - 1) >> _U(1)
+    marked = word ^ _ONES * _U(point)
+    found = ((marked - _ONES) & ~marked & _HIGH_BITS) >> _U(7)
+    found &= _U(0) - found
+    before, after = found - _U(1), ~((found << _U(8)) - _U(1))
+    word = (word & before) << _U(8) | word & after | _U(_ZERO) if found else word
+    places = _U(7) - (trailing_zeros(found) >> _U(3)) if found else _U(0)
+    digits = word & _HIGH_HALVES | ((word + _U(6) * _ONES) & _HIGH_HALVES) >> _U(4)
+    if digits != _U(0x33) * _ONES or (size == 1 and found):
+        return np.nan
+    word = (word & ~_HIGH_HALVES) * _U(10 << 8 | 1) >> _U(8)
+    word = (word & _U(0x00FF00FF00FF00FF)) * _U(100 << 16 | 1) >> _U(16)
+    word = (word & _U(0x0000FFFF0000FFFF)) * _U(10_000 << 32 | 1) >> _U(32)
+    return float(np.int64(word)) / _POWERS[places]  # type: ignore[no-any-return]
+
+
+@inline
+def _long_number(text: Bytes, at: int, stop: int, point: int) -> float:
     digits, first, power = 0, at, 0
     while at < stop and _U(text[_U(at)] - _ZERO) < _U(10) and digits < 10**17:
         digits, at = 10 * digits + (text[_U(at)] - _ZERO), at + 1
@@ -65,64 +126,53 @@ def _number(text: Bytes, at: int, stop: int, point: int) -> float:
     value = high / scale
     if digits > 2**53:  # `high` is rounded, so add what the quotient lacks
         value += (_fma(-value, scale, high) + float(digits - int(high))) / scale
-    return -value if negative else value  # type: ignore[no-any-return]
+    return value  # type: ignore[no-any-return]
 
 
 @kernel
-def scan_records(
+def read_cells(
     text: Bytes,
-    octets: NDArray[np.uint64],
-    size: int,
     separator: int,
+    cell_starts: Codes,
+    width: int,
+    columns: Ints,
     roles: Bytes,
-    row_starts: Ints,
     numbers: Floats,
     starts: Ints,
     stops: Ints,
-    counts: Ints,
-) -> int:
-    """The number of records, or -1 if one may be blank or has too few or too many cells.
+    others: Ints,
+) -> bool:
+    """Read these columns. False if a record may be blank, or has more or fewer than `width` cells.
 
-    `text[size - 1]` is a line end, and `octets[k]` holds the eight bytes from `text[k]`.
-    `numbers`, `starts` and `stops` are (columns, at least the records). A cell that is no plain
-    number gets a span; a column of numbers gets NaN there, and -inf where the cell is empty.
-    `counts` is (columns, 2): cells with spans, and those that need unquoting or hold line ends.
+    `numbers`, `starts` and `stops` are (columns, records). A cell that is no plain number gets a
+    span, within its quotes. A column of numbers gets NaN there, and counts it in `others`.
     """
-    at, row, last = 0, 0, len(roles) - 1
-    while at < size:
-        if row == numbers.shape[1]:
-            return -1
-        row_starts[_U(row)] = seen = at
+    for row in range(numbers.shape[1]):
+        seen = np.int64(cell_starts[_U(row * width)])
+        if text[_U(cell_starts[_U(row * width + width)] - 1)] != _LF:
+            return False
         while not _SPACE < text[_U(seen)] < 127 or text[_U(seen)] in (separator, _QUOTE):
             if text[_U(seen)] == _LF:
-                return -1
+                return False
             seen += 1
-        for column in range(last + 1):
-            start, awkward = at, False
-            if text[_U(at)] == _QUOTE:
-                start = at = at + 1
-                while at < size - 1 and (text[_U(at)] != _QUOTE or text[_U(at + 1)] == _QUOTE):
-                    awkward |= text[_U(at)] == _QUOTE or text[_U(at)] == _LF
-                    at += 2 if text[_U(at)] == _QUOTE else 1
-                stop, at = at, _cell_end(octets, at, separator)
-            else:
-                stop = at = _cell_end(octets, at, separator)
-                if column == last and stop > start and text[_U(stop - 1)] == _CR:
-                    stop -= 1
-            if (text[_U(at)] == _LF) != (column == last):
-                return -1
-            at += 1
-            role, slot = roles[_U(column)], (_U(column), _U(row))
-            if role == SKIP:
-                continue
-            if role != SPAN:
-                value = _number(text, start, stop, role) if start < stop else -np.inf
-                numbers[slot] = value
+        for slot in range(len(columns)):
+            cell, place = row * width + columns[slot], (_U(slot), _U(row))
+            start, stop = np.int64(cell_starts[_U(cell)]), cell_starts[_U(cell + 1)] - 1
+            if columns[slot] == width - 1 and stop > start and text[_U(stop - 1)] == _CR:
+                stop -= 1
+            if text[_U(start)] == _QUOTE and stop - start > 1:
+                start, stop = start + 1, stop - 1
+            if roles[slot] != SPAN:
+                at = start + (text[_U(start)] == _SPACE)
+                negative = text[_U(at)] == _MINUS
+                at += negative
+                if 0 < stop - at <= 8:
+                    value = _short_number(text, at, stop - at, roles[slot])
+                else:
+                    value = _long_number(text, at, stop, roles[slot])
+                numbers[place] = value * _SIGNS[_U(negative)]
                 if value == value:
                     continue
-            starts[slot], stops[slot] = start, stop
-            counts[_U(column), 0] += 1
-            counts[_U(column), 1] += awkward
-        row += 1
-    row_starts[_U(row)] = size
-    return row
+                others[slot] += 1
+            starts[place], stops[place] = start, stop
+    return True

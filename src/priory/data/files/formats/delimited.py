@@ -74,12 +74,9 @@ class Delimited(GridRows):
     def blocks(self, wanted: Wanted = None) -> Iterator[Block]:
         if wanted is None or self.origin.path.stat().st_size < SCAN_BYTES:
             return self.tidy(Block(self.parse(records)) for records in self.records())
-        from priory.data.files.formats.scanned import Scanned
+        from priory.data.files.formats.scanned import Scanner
 
-        def scan(records: bytes) -> Block:
-            block = Scanned(records, self.separator, self.columns, wanted, self.parse)
-            return block if block.height >= 0 else Block(self.parse(records))
-
+        scan = Scanner(self.separator, self.columns, wanted, self.parse).scan
         return self.tidy(in_order(scan, self.records(), most_threads=_SCAN_THREADS))
 
     def parse(self, block: bytes) -> pl.DataFrame:

@@ -9,13 +9,14 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from priory.data.files.block import Block
 from priory.data.files.columns import Column
 from priory.data.files.rows import MAX_CELL_BYTES
 from priory.data.spans import Index, Spans, offsets_of
 from priory.kernels.arrays import Bytes, Codes, Ints
-from priory.kernels.records import SKIP, SPAN, scan_records
+from priory.kernels.records import PADDING, SPAN, find_cells, read_cells
 from priory.kernels.tokens import copy_spans
 
 _FEW_LEVELS = 1_000
@@ -43,75 +44,102 @@ class Records(Block):
 
 
 class Scanned(Records):
-    """Records with the wanted columns read. `height` is -1 if they are too irregular for that."""
+    """Records whose wanted columns have been read, or numbered."""
 
-    def __init__(
-        self,
-        records: bytes,
-        separator: str,
-        names: Sequence[str],
-        wanted: Mapping[str, Column],
-        parse: Callable[[bytes], pl.DataFrame],
-    ) -> None:
-        self._numbers: dict[str, pl.Series] = {}
-        self._others: dict[str, tuple[pl.Series, Codes, Ints | None]] = {}
-        self.height, size = -1, len(records)
-        if size > MAX_CELL_BYTES or not records.endswith(b"\n"):
-            return
-        text = np.empty((size // 8 + 2) * 8, np.uint8)
-        text[:size], text[size:] = np.frombuffer(records, np.uint8), 0
-        octets = np.ndarray(size, np.uint64, text.data, strides=(1,))
-        roles = np.array([_role(wanted.get(name)) for name in names], np.uint8)
-        shape = len(names), min(int(np.count_nonzero(text == ord("\n"))), size // len(names))
-        numbers, (starts, stops) = np.empty(shape), np.empty((2, *shape), np.int64)
-        row_starts, counts = np.empty(shape[1] + 1, np.int64), np.zeros((shape[0], 2), "i8")
-        height = scan_records(
-            text,
-            octets,
-            size,
-            ord(separator),
-            roles,
-            row_starts,
-            numbers,
-            starts,
-            stops,
-            counts,
-        )
-        if height < 0:
-            return
-        super().__init__(text, row_starts[: height + 1], parse)
-        for at in np.flatnonzero((roles != SKIP) & (counts[:, 1] == 0)).tolist():
-            spans, rows = Spans(text, starts[at, :height], stops[at, :height]), None
-            if roles[at] != SPAN:
-                values = numbers[at, :height]
-                rows = np.flatnonzero(np.isnan(values)) if counts[at, 0] else np.empty(0, np.int64)
-                spans = spans[rows]
-                values[values == -np.inf] = np.nan
-                self._numbers[names[at]] = pl.Series(values, nan_to_null=True)
-            if len(spans):
-                index = Index(spans)
-                self._others[names[at]] = index.distinct().strings(), index.numbers, rows
+    def __init__(self, text: Bytes, row_starts: Ints, scanner: "Scanner") -> None:
+        super().__init__(text, row_starts, scanner.parse)
+        self._scanner = scanner
+        self.numbers: dict[str, pl.Series] = {}
+        # The distinct other cells, each cell's number, and its row unless every row has one.
+        self.others: dict[str, tuple[Spans, Codes, Ints | None]] = {}
 
     def read(self, name: str, column: Column) -> tuple[pl.Series, pl.Series]:
-        if name not in self._others:
-            if name not in self._numbers:
-                return super().read(name, column)
-            return self._numbers[name], pl.Series(dtype=pl.UInt32)
-        distinct, codes, rows = self._others[name]
-        values, failed = column.read(distinct)
-        if len(failed):
-            where = np.flatnonzero(np.isin(codes, failed.to_numpy()))
-            failed = pl.Series(where if rows is None else rows[where])
-        if values.dtype == pl.String and len(values) <= _FEW_LEVELS:
-            values = values.cast(pl.Enum(values.drop_nulls().unique()))
-        values = values.gather(pl.Series(codes.view(np.uint32)))
-        return values if rows is None else self._numbers[name].clone().scatter(rows, values), failed
+        if name not in self.others:
+            return self.numbers[name], pl.Series(dtype=pl.UInt32)
+        distinct, codes, rows = self.others[name]
+        if (found := self._scanner.values(name, column, distinct)) is None:
+            return super().read(name, column)
+        values, failed, places = found
+        places = places.take(codes)
+        unread = np.flatnonzero(np.isin(places, failed)) if len(failed) else failed
+        values = values.gather(pl.Series(places))
+        if rows is None:
+            return values, pl.Series(unread)
+        return self.numbers[name].clone().scatter(rows, values), pl.Series(rows[unread])
 
     def without_blank_rows(self) -> Block:
         return self
 
 
-def _role(column: Column | None) -> int:
-    if column is None:
-        return SKIP
-    return ord(column.decimal) if column.decimal else SPAN
+class Scanner:
+    """Serves one pass over a file. `scan` may run on many threads; the rest runs in file order."""
+
+    def __init__(
+        self,
+        separator: str,
+        names: Sequence[str],
+        wanted: Mapping[str, Column],
+        parse: Callable[[bytes], pl.DataFrame],
+    ) -> None:
+        self.parse, self._separator, self._width = parse, ord(separator), len(names)
+        self._names = [name for name in names if name in wanted]
+        self._columns = np.flatnonzero([name in wanted for name in names])
+        marks = [wanted[name].decimal for name in self._names]
+        self._roles = np.array([ord(mark) if mark else SPAN for mark in marks], np.uint8)
+        # Block after block holds the same few levels, so the last ones read are remembered.
+        self._last: dict[str, tuple[dict[bytes, int], pl.Series, Ints]] = {}
+
+    def scan(self, records: bytes) -> Block:
+        block = None
+        if len(records) <= MAX_CELL_BYTES and records.endswith(b"\n"):
+            block = self._scan(records)
+        return block or Block(self.parse(records))
+
+    def _scan(self, records: bytes) -> Scanned | None:
+        size, width = len(records), self._width
+        text = np.empty((size + PADDING + 7) // 8 * 8, np.uint8)
+        text[:size], text[size:] = np.frombuffer(records, np.uint8), 0
+        cell_starts = np.empty(len(text) + 1, np.int32)
+        n_cells, height = find_cells(text, size, self._separator, cell_starts)
+        if n_cells != height * width or cell_starts[n_cells] != size:
+            return None
+        shape = len(self._names), height
+        numbers, (starts, stops) = np.empty(shape), np.empty((2, *shape), np.int64)
+        others = np.zeros(len(self._names), np.int64)
+        where = self._separator, cell_starts, width, self._columns, self._roles
+        if not read_cells(text, *where, numbers, starts, stops, others):
+            return None
+        block = Scanned(text, cell_starts[: n_cells + 1 : width].astype(np.int64), self)
+        for at, name in enumerate(self._names):
+            spans, rows = Spans(text, starts[at], stops[at]), None
+            if self._roles[at] != SPAN:
+                block.numbers[name] = pl.Series(numbers[at])
+                if not others[at]:
+                    continue
+                rows = np.flatnonzero(np.isnan(numbers[at]))
+                spans = spans[rows]
+            index = Index(spans)
+            block.others[name] = index.distinct(), index.numbers, rows
+        return block
+
+    def values(
+        self, name: str, column: Column, distinct: Spans
+    ) -> tuple[pl.Series, Ints, NDArray[np.uint32]] | None:
+        """Some values, those that could not be read, and the place of each cell among them."""
+        cells = []
+        if len(distinct) <= _FEW_LEVELS:
+            spans = zip(distinct.starts.tolist(), distinct.stops.tolist(), strict=True)
+            cells = [distinct.text[start:stop].tobytes() for start, stop in spans]
+            if name in self._last and self._last[name][0].keys() >= set(cells):
+                places, values, failed = self._last[name]
+                return values, failed, np.array([places[cell] for cell in cells], np.uint32)
+        strings = distinct.strings()
+        if len(strings) != len(distinct):  # a cell holds a line break
+            return None
+        values, unread = column.read(strings.str.replace_all('""', '"', literal=True))
+        failed = unread.to_numpy().astype(np.int64)
+        if cells:
+            if values.dtype == pl.String:
+                values = values.cast(pl.Enum(values.drop_nulls().unique().sort()))
+            self._last[name] = {cell: place for place, cell in enumerate(cells)}, values, failed
+        return values, failed, np.arange(len(values), dtype=np.uint32)
