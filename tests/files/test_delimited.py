@@ -46,6 +46,7 @@ TWINS = {
     "comments": "# made by a program, for you\n" + CLEAN,
     "separator line": "sep=;\n" + separated(";"),
     "totals": CLEAN + "Total,1230.5,12048,,\n",
+    "units": f"{HEADER}\n,EUR,pieces,,\n{BODY}",
     "question mark": CLEAN.replace("8.5,,", "8.5,?,"),
     "NA": CLEAN.replace("8.5,,", "8.5,NA,").replace("Paris,\n", "Paris,NA\n"),
     "separator after each row": HEADER + "\n" + BODY.replace("\n", ",\n"),
@@ -62,7 +63,8 @@ def test_a_file_reads_as_its_clean_twin(saved, twin):
 
 
 @pytest.mark.parametrize(
-    ("twin", "word"), [("blank rows", "5 blank rows"), ("title", "Sales"), ("totals", "Total")]
+    ("twin", "word"),
+    [("blank rows", "5 blank rows"), ("title", "Sales"), ("totals", "Total"), ("units", "EUR")],
 )
 def test_no_row_is_dropped_without_a_word(saved, twin, word):
     file = DataFile(saved(TWINS[twin]))

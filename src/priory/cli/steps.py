@@ -103,6 +103,8 @@ def open_to_predict(
     path: str, model: Model, reading: FileOptions, label: str | None = None
 ) -> DataFile:
     """The file as the model types it. With `label`, labels are spelled as the model's classes."""
+    if model.kind == "regression":
+        raise InputError("this model predicts numbers, not classes; open it with priory.load")
     known, classes = wants_of(model.schema, model.scorers), classes_of(model)
     file = DataFile(path, Reading(**asdict(reading)), label=label, known=known, classes=classes)
     if file.rows.sparse and not model.schema.sparse:

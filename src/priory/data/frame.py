@@ -58,7 +58,11 @@ class FrameTable(Table):
     def word_codes(self, columns: Ints, words: Sequence[Words]) -> Codes:
         codes = np.empty((len(columns), self.n_rows), np.int32)
         for row, series, known in zip(codes, self._columns(columns), words, strict=True):
-            positions = series.cast(known.enum, strict=False).to_physical()
+            if isinstance(series.dtype, pl.Enum):  # polars would look up every row's string
+                levels = series.dtype.categories.cast(known.enum, strict=False).to_physical()
+                positions = levels.gather(series.to_physical())
+            else:
+                positions = series.cast(known.enum, strict=False).to_physical()
             if positions.null_count():
                 positions = positions.cast(pl.Int32).fill_null(-1)
             row[:] = positions.to_numpy()

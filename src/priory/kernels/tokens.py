@@ -119,8 +119,9 @@ def number_spans(
 @kernel
 def copy_spans(text: Bytes, starts: Ints, stops: Ints, targets: Ints, out: Bytes) -> None:
     for span in range(len(starts)):
-        for step in range(stops[span] - starts[span]):
-            out[_U(targets[span] + step)] = text[_U(starts[span] + step)]
+        start, target = starts[span], targets[span]
+        for step in range(stops[span] - start):
+            out[_U(target + step)] = text[_U(start + step)]
 
 
 @kernel

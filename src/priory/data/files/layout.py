@@ -22,6 +22,7 @@ class GridRows(Rows):
     """A format in which only the look of the cells tells the header from the data."""
 
     above: Grid = ()
+    units: Grid = ()
     below: Grid = ()
 
     def find_table(self, head: Grid, width: int, expected: Sequence[str]) -> tuple[list[str], int]:
@@ -42,7 +43,12 @@ class GridRows(Rows):
             if renamed := [name for name, cell in self.titles.items() if name != cell.strip()]:
                 listed = ", ".join(renamed[:6]) + (", ..." if len(renamed) > 6 else "")
                 self.notes["names"] = f"Columns with an empty or repeated name are now {listed}."
-        return names, start + self.headed
+        self.units = ()
+        if self.headed and len(grid) > start + 2 and _are_units(grid[start + 1], grid[start + 2 :]):
+            self.units = [head[start + 1]]
+            shown = quoted(" ".join(filter(None, grid[start + 1])))
+            self.notes["units"] = f"Skipped a row of units below the header, {shown}."
+        return names, start + self.headed + len(self.units)
 
     def _has_header(self, row: Sequence[str], body: Grid, wanted: set[str]) -> bool:
         if self.reading.header is not None:
@@ -79,6 +85,15 @@ class GridRows(Rows):
                 self.below, held = [last], Block(held.cells.head(-1))
                 self.notes["below"] = f"Skipped the last row, {quoted(last[0])}, as no data."
             yield held
+
+
+def _are_units(row: Sequence[str], body: Grid) -> bool:
+    """Units have no figures, and stand only above columns that have nothing else."""
+    filled = [at for at, cell in enumerate(row) if cell not in NO_NUMBER]
+    cells = (other[at] for at in filled for other in body if other[at] not in NO_NUMBER)
+    plain = not any(re.search(r"^\W*\d|^#|^[-+]?inf", row[at], re.IGNORECASE) for at in filled)
+    under = plain and all(any(_FIGURE.fullmatch(other[at]) for other in body) for at in filled)
+    return bool(filled) and len(filled) < len(row) and under and all(map(_FIGURE.fullmatch, cells))
 
 
 def _is_footer(row: Sequence[str]) -> bool:

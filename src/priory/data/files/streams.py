@@ -60,8 +60,7 @@ class Text:
         if self.line_end == "\r":
             yield from self._recoded(stream)
             return
-        while block := stream.read(rows.BLOCK_BYTES):
-            block += stream.readline(MAX_ROW_BYTES)
+        while block := _read_lines(stream):
             if not block.isascii():
                 block.decode()
             yield block
@@ -117,6 +116,16 @@ class Text:
                 f"{self.origin.name} is not {self.encoding} throughout; "
                 "name its encoding with --encoding, such as cp1252"
             ) from None
+
+
+def _read_lines(stream: BinaryIO) -> bytes:
+    if isinstance(stream, gzip.GzipFile):
+        return stream.read(rows.BLOCK_BYTES) + stream.readline(MAX_ROW_BYTES)
+    start = stream.tell()  # finding the end first spares a copy
+    stream.seek(start + rows.BLOCK_BYTES)
+    size = rows.BLOCK_BYTES + len(stream.readline(MAX_ROW_BYTES))
+    stream.seek(start)
+    return stream.read(size)
 
 
 def too_long(name: str) -> InputError:

@@ -49,7 +49,7 @@ class Delimited(GridRows):
             raise InputError(f"{self.origin.name} is empty")
         usual = max(Counter(lengths).items(), key=lambda item: item[::-1])[0]
         names, self._skip = self.find_table(head, usual, expected)
-        if self.headed and (width := len(head[self._skip - 1])) != usual:  # the header decides
+        if self.headed and (width := len(head[len(self.above)])) != usual:  # the header decides
             self.notes.clear()
             names, self._skip = self.find_table(head, width, expected)
         body = [row for row in head[self._skip :] if "".join(row).strip(" `")]
@@ -126,7 +126,8 @@ class Delimited(GridRows):
             for at, frame in enumerate(frames):
                 if at == 0:
                     header = [like.rows.titles.get(column, column) for column in frame.columns]
-                    stream.write(encoder.encode(lines([*(source.above if source else ()), header])))
+                    top = [*source.above, header, *source.units] if source else [header]
+                    stream.write(encoder.encode(lines(top)))
                 # Numbers that priory adds follow the file, or its spreadsheet would misread them.
                 body = io.BytesIO()
                 flattened(frame).write_csv(

@@ -1,5 +1,6 @@
 """Spreadsheets."""
 
+import logging
 import re
 import zipfile
 from collections.abc import Iterable, Sequence
@@ -26,6 +27,7 @@ class Workbook(GridRows, LoadedRows):
     def load(self, expected: Sequence[str]) -> pl.DataFrame:
         import fastexcel
 
+        logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it warns of every empty column
         try:
             book = fastexcel.read_excel(self.origin.path.read_bytes())
             self._sheets: list[str] = book.sheet_names
@@ -92,6 +94,8 @@ class Workbook(GridRows, LoadedRows):
                     for title in source.above if source else ():
                         sheet.add(title)
                     sheet.add([like.rows.titles.get(column, column) for column in frame.columns])
+                    for units in source.units if source else ():
+                        sheet.add(units)
                     numeric = {at for at, c in enumerate(frame.columns) if c in like.number_columns}
                 for row in flattened(frame).iter_rows():
                     sheet.add(row, numeric)
