@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from priory.data.files.block import Block
 from priory.data.files.columns import Column
 from priory.data.files.rows import MAX_CELL_BYTES
-from priory.data.spans import Index, Spans, offsets_of
+from priory.data.spans import Index, Spans
+from priory.data.sparse import offsets_of
 from priory.kernels.arrays import Bytes, Codes, Ints
 from priory.kernels.records import PADDING, SPAN, find_cells, read_cells
 from priory.kernels.tokens import copy_spans
