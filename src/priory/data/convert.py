@@ -40,6 +40,8 @@ def as_table(X: Any, schema: Schema | None = None, types: Mapping[Any, str] | No
     """
     if isinstance(X, Table):
         return X
+    if type(X) is np.ndarray and schema is not None and schema.fits(X):
+        return DenseTable(X, schema, len(X))
     if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X):
         from priory.data.checked_sparse import checked
 
@@ -55,7 +57,7 @@ def as_table(X: Any, schema: Schema | None = None, types: Mapping[Any, str] | No
     if array.ndim == 1 and array.dtype.kind in "OUT" and _are_texts(array, schema):
         return _text_table(_series_of(array, TEXT_COLUMN), schema, types)
     _check_shape(array.shape, MAX_COLUMNS, schema)
-    if array.dtype.kind in _HOLDS and (schema is None or not schema.strings.any()):
+    if array.dtype.kind in _HOLDS and (schema is None or schema.fits(array)):
         return DenseTable(array, _of_numbers(array, schema, types), len(array))
     import polars as pl
 

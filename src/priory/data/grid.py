@@ -14,7 +14,7 @@ from priory.data.stored import require, require_within, stored
 from priory.data.table import Table
 from priory.data.views import CodeView, View
 from priory.kernels.arrays import Codes, Ints
-from priory.kernels.tables import locate
+from priory.kernels.tables import locate, shift
 
 
 @stored("grid")
@@ -84,10 +84,11 @@ class Grid(View[Codes]):
 
     def locate(self, codes: Codes) -> Codes:
         members, strides, firsts = self._steps
-        if self._is_plain:
-            return codes + firsts
         cells = np.empty((len(codes), len(firsts)), np.int32)
-        locate(codes, members, strides, firsts, cells)
+        if self._is_plain:
+            shift(codes, firsts, cells)
+        else:
+            locate(codes, members, strides, firsts, cells)
         return cells
 
     def width(self, table: Table) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from priory.data.limits import MAX_CLASSES
 from priory.errors import InputError
 from priory.kernels.arrays import Codes, Floats, Ints
+from priory.kernels.bookkeeping import tally
 
 Classes = NDArray[Any]  # sorted, and of the type that the user gave
 
@@ -40,13 +42,17 @@ class Labels:
     def unlabeled(self) -> Ints:
         return np.flatnonzero(self.index < 0)
 
+    @cached_property
+    def _tallies(self) -> tuple[Ints, Floats]:
+        return tallied(self.index, self.weight, self.n_classes)
+
     def class_weights(self) -> Floats:
         if self.shares is not None:
             return np.ones(len(self)) @ self.shares
-        return np.bincount(self.index + 1, self.weight, self.n_classes + 1)[1:].astype(np.float64)
+        return self._tallies[1][1:].copy()
 
     def class_rows(self) -> Ints:
-        return np.bincount(self.index + 1, minlength=self.n_classes + 1)[1:]
+        return self._tallies[0][1:].copy()
 
     def as_one_class(self) -> Labels:
         """Every labeled row with weight 1 in a single class, which makes sums count rows."""
@@ -56,6 +62,13 @@ class Labels:
         index = self.index.copy()
         index[rows] = -1
         return Labels(index, self.weight, self.n_classes)
+
+
+def tallied(index: Codes, weight: Floats, n_classes: int) -> tuple[Ints, Floats]:
+    """The rows and the weight of the unlabeled rows, and then of each class."""
+    rows, weights = np.zeros(n_classes + 1, np.int64), np.zeros(n_classes + 1)
+    tally(index, weight, rows, weights)
+    return rows, weights
 
 
 def encode_labels(y: Any) -> tuple[Classes, Codes]:

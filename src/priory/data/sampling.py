@@ -7,7 +7,10 @@ batches' samples is therefore the sample of the whole.
 
 import numpy as np
 
-from priory.kernels.arrays import Codes, Ints
+from priory.data.labels import tallied
+from priory.kernels.arrays import Codes, Flags, Ints
+from priory.kernels.bookkeeping import rank_rows
+from priory.kernels.threads import run_all, spans
 
 _MOST_ROWS = 100_000
 _MOST_CELLS = 2**23
@@ -19,27 +22,41 @@ def sample_limit(width: int) -> int:
 
 
 def ranks_of(row_numbers: Ints) -> Ints:
-    """A fixed shuffle of the integers: two rounds of multiplying and folding, as in SplitMix64."""
-    mixed = (row_numbers.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-    mixed ^= mixed >> np.uint64(30)
-    mixed *= np.uint64(0xBF58476D1CE4E5B9)
-    return mixed.view(np.int64)
+    ranks = np.empty(len(row_numbers), np.int64)
+    rank_rows(row_numbers, ranks)
+    return ranks
 
 
 def sampled_rows(origin: int | Ints, index: Codes, limit: int) -> Ints:
     """The sorted positions of the sample. `origin` is the first row's number, or every row's."""
-    ranks = ranks_of(np.arange(len(index)) + origin if isinstance(origin, int) else origin)
-    labeled = index >= 0
+    sizes, _ = tallied(index, np.empty(0), int(index.max(initial=-1)) + 1)
+    # Ranks are uniform, so only rows far down them need comparing: ten deviations more than enough.
+    group_sizes = np.where(np.arange(len(sizes)) == 0, sizes[0], sizes[1:].sum())
+    share = np.maximum((limit + 10 * limit**0.5 + 100) / (group_sizes + 1), 100 / (sizes + 1))
+    bounds = np.roll(np.minimum(share, 1) * 2.0**63, -1)
+
+    def candidates(span: tuple[int, int]) -> tuple[Ints, Ints]:
+        rows = np.arange(*span)
+        ranks = ranks_of(rows + origin if isinstance(origin, int) else origin[rows])
+        near = np.flatnonzero(ranks <= bounds.max())
+        near = near[ranks[near] <= bounds[index[rows[near]]]]
+        return rows[near], ranks[near]
+
+    found = run_all(candidates, spans(len(index), 2**16) or [(0, 0)])
+    rows, ranks = map(np.concatenate, zip(*found, strict=True))
+    return np.asarray(rows[_lowest(ranks, index[rows], limit, len(sizes))])
+
+
+def _lowest(ranks: Ints, index: Codes, limit: int, n_groups: int) -> Flags:
     chosen = np.zeros(len(index), bool)
-    for group in (labeled, ~labeled):
+    for group in (index >= 0, index < 0):
         if len(theirs := ranks[group]) > limit:
             theirs.partition(limit - 1)
             group &= ranks <= theirs[limit - 1]
         chosen |= group
-    sizes = np.bincount(index[chosen] + 1, minlength=index.max() + 2)
-    if (is_rare := sizes < _ROWS_OF_EACH_CLASS)[1:].any():
-        rows = np.flatnonzero(is_rare[index + 1] & (index >= 0))
-        rows = rows[np.lexsort((ranks[rows], index[rows]))]
-        place_in_class = np.arange(len(rows)) - np.searchsorted(index[rows], index[rows])
-        chosen[rows[place_in_class < _ROWS_OF_EACH_CLASS]] = True
-    return np.flatnonzero(chosen)
+    is_rare = np.bincount(index[chosen] + 1, minlength=n_groups) < _ROWS_OF_EACH_CLASS
+    rows = np.flatnonzero(is_rare[index + 1] & (index >= 0))
+    rows = rows[np.lexsort((ranks[rows], index[rows]))]
+    place_in_class = np.arange(len(rows)) - np.searchsorted(index[rows], index[rows])
+    chosen[rows[place_in_class < _ROWS_OF_EACH_CLASS]] = True
+    return chosen

@@ -11,6 +11,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from priory.data.stored import require, require_shape, require_within, stored
 from priory.errors import InputError
@@ -62,6 +63,20 @@ class Schema:
     @cached_property
     def strings(self) -> Flags:
         return np.asarray(self.holds == Holds.STRINGS)
+
+    @cached_property
+    def _row_shape(self) -> tuple[int] | None:
+        return None if self.strings.any() else (len(self),)
+
+    def fits(self, array: NDArray[Any]) -> bool:
+        """Whether the array is numbers in just these columns, and so needs no converting."""
+        return array.shape[1:] == self._row_shape and array.dtype.kind in "biuf"
+
+    @cached_property
+    def used(self) -> list[tuple[int, str, int]]:
+        """The position, name and `Holds` of each column that is not ignored."""
+        columns = np.flatnonzero(self.kinds != Kind.IGNORE).tolist()
+        return [(column, self.name(column), int(self.holds[column])) for column in columns]
 
     @cached_property
     def _positions(self) -> dict[str, int]:

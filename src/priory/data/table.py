@@ -15,6 +15,7 @@ from priory.data.schema import Schema
 from priory.data.sparse import Sparse
 from priory.errors import CellError, InputError
 from priory.kernels.arrays import Codes, Floats, Ints
+from priory.kernels.bookkeeping import is_identity
 
 if TYPE_CHECKING:
     import polars as pl
@@ -145,7 +146,7 @@ def for_kernels(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def _is_every(columns: Ints, n_columns: int) -> bool:
-    return len(columns) == n_columns and columns.tobytes() == np.arange(n_columns).tobytes()
+    return len(columns) == n_columns and is_identity(columns)
 
 
 class DenseTable(Table):

@@ -114,7 +114,7 @@ def like(matrix: Matrix, cells: NDArray[Any]) -> Matrix:
     """Other entries in the matrix's own layout."""
     if isinstance(matrix, Sparse):
         return matrix.with_values(cells.astype(np.float64, copy=False))
-    return cells.view(np.uint8) if cells.dtype == np.bool_ else cells
+    return cells
 
 
 def bounded(cells: Floats) -> Floats:

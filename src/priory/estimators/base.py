@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from priory.data.convert import WidthError, as_table
 from priory.data.labels import Classes, encode_labels, encode_weights, renumbered
+from priory.data.record import as_record
 from priory.data.source import MemorySource, Source
 from priory.data.table import Table
 from priory.errors import InputError
@@ -97,6 +99,12 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
         """(rows, classes), in the order of `classes_`."""
         with jobs(self.n_jobs):
             return self._model.predict_proba(self._table(X))
+
+    def predict_proba_one(self, row: Mapping[Any, Any]) -> dict[Any, float]:
+        """Each class's probability for one row, given as a dict from column to value."""
+        model = self._model
+        (probabilities,) = model.predict_proba(as_record(row, model.schema)).tolist()
+        return dict(zip(model.classes.tolist(), probabilities, strict=True))
 
     def predict_log_proba(self, X: Any) -> Floats:
         with jobs(self.n_jobs):

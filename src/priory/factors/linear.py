@@ -12,11 +12,14 @@ from priory.data.labels import Labels
 from priory.data.schema import Schema
 from priory.data.sparse import Sparse, offsets_of
 from priory.data.stored import require, require_finite, stored
+from priory.data.table import for_kernels
 from priory.data.values import Matrix, Values, ValueView
+from priory.factors import bits
 from priory.factors.base import ByCell, ByColumn, ByWord, Joint, Scorer, Terms, margin
 from priory.factors.counts import Counts, zeros
 from priory.kernels import linear
 from priory.kernels.arrays import Codes, Floats
+from priory.kernels.softmax import add_to_rows
 
 DENSE_CELLS = 2**22  # features times classes; past this, sums of sparse rows stay sparse
 
@@ -25,6 +28,8 @@ def sum_by_class(amounts: Matrix, labels: Labels, may_be_sparse: bool = False) -
     """(features, classes): the weighted sum of each class's rows."""
     n_features, n_classes = amounts.shape[1], labels.n_classes
     if labels.shares is not None:
+        if bits.are_worth_packing(amounts):
+            return bits.sum_by_share(amounts, labels)
         if not isinstance(amounts, Sparse):
             return np.ascontiguousarray(
                 (labels.shares.T @ amounts.astype(np.float64, copy=False)).T
@@ -34,7 +39,7 @@ def sum_by_class(amounts: Matrix, labels: Labels, may_be_sparse: bool = False) -
         return sums
     if not isinstance(amounts, Sparse):
         sums = zeros(n_classes, n_features)
-        linear.sum_dense_by_class(amounts, labels.index, labels.weight, sums)
+        linear.sum_dense_by_class(for_kernels(amounts), labels.index, labels.weight, sums)
         return np.ascontiguousarray(sums.T)
     if may_be_sparse and n_features * n_classes > DENSE_CELLS:
         rows = labels.labeled
@@ -76,6 +81,9 @@ def present_weight(statistics: Counts, class_weights: Floats) -> Floats:
 
 def add_product(amounts: Matrix, weights: Floats | Sparse, scores: Floats) -> None:
     """Add (rows, features) amounts times (features, classes) weights to the scores."""
+    if bits.are_worth_packing(amounts) and not isinstance(weights, Sparse):
+        bits.add_product(amounts, weights, scores)
+        return
     if not isinstance(amounts, Sparse):
         dense = amounts.astype(np.float64, copy=False)
         scores += dense @ (weights.to_scipy() if isinstance(weights, Sparse) else weights)
@@ -113,7 +121,7 @@ class Linear(Scorer[Values]):
         if self.shared is not None:
             scores += np.outer(row_sums(cells.amounts), self.shared)
         if self.at_zero is not None:
-            scores += cast(Floats, self.intercept)
+            add_to_rows(cast(Floats, self.intercept), scores)
             if cells.missing is not None:
                 add_product(cells.missing, -self.at_zero, scores)
         if self.barrier is not None:

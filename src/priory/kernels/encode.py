@@ -24,11 +24,17 @@ def extremes(values: NDArray[Any], low: Floats, high: Floats, fraction: Floats) 
 @kernel
 def integer_extremes(values: NDArray[Any], low: Ints, high: Ints) -> None:
     """`extremes` for integers, which most processors are slow to turn into floats."""
-    for i in range(values.shape[0]):
+    last = values.shape[0] - 1
+    for i in range(0, last + 1, 4):  # four rows for each load and store of the bounds
+        a, b, c, d = (
+            values[i],
+            values[min(i + 1, last)],
+            values[min(i + 2, last)],
+            values[min(i + 3, last)],
+        )
         for j in range(values.shape[1]):
-            x = np.int64(values[i, j])
-            low[j] = min(x, low[j])
-            high[j] = max(x, high[j])
+            low[j] = min(np.int64(min(min(a[j], b[j]), min(c[j], d[j]))), low[j])
+            high[j] = max(np.int64(max(max(a[j], b[j]), max(c[j], d[j]))), high[j])
 
 
 @kernel

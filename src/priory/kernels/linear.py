@@ -3,10 +3,33 @@
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import config, types
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from priory.kernels.arrays import Codes, Floats, Ints
 from priory.kernels.jit import kernel
+
+_AHEAD = 24  # entries; about as many cache misses as a core keeps in flight
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(context: Any, table: Any, cell: Any) -> Any:
+    """Ask for the cache line of a table's cell. It is only a hint, so any address is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address, word = builder.gep(data, [arguments[1]]), ir.IntType(32)
+        hint = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], hint)
+        builder.call(function, [address, word(0), word(3), word(1)])
+
+    return types.void(table, types.int64), emit
+
+
+if config.DISABLE_JIT:
+    _prefetch = lambda table, cell: None  # noqa: E731
 
 
 @kernel
@@ -25,6 +48,9 @@ def sum_by_class(
 ) -> None:
     """Add each labeled row to its class in the (features, classes) sums."""
     for i in range(len(index)):
+        if i + 1 < len(index):
+            for entry in range(np.uint64(starts[i + 1]), np.uint64(starts[i + 2])):
+                _prefetch(sums, indices[entry] * sums.shape[1] + index[i + 1])
         if index[i] >= 0:
             k, w = np.uint32(index[i]), weight[i]
             for entry in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
@@ -47,9 +73,15 @@ def sum_by_share(
 def times_dense(starts: Ints, indices: Codes, values: Floats, weights: Floats, out: Floats) -> None:
     """Add the rows times the (features, classes) weights."""
     one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
+    ahead, n_classes = np.uint64(_AHEAD), out.shape[1]
     for i in range(out.shape[0]):
         entry, stop = np.uint64(starts[i]), np.uint64(starts[i + 1])
-        while entry + four <= stop:  # four at a time, so that their cache misses overlap
+        while entry + four <= stop:  # four for each load and store of the sums
+            for later in range(entry + ahead, min(entry + ahead + four, np.uint64(len(indices)))):
+                first = indices[later] * n_classes
+                _prefetch(weights, first)
+                _prefetch(weights, first + min(n_classes // 2, 8))
+                _prefetch(weights, first + min(n_classes - 1, 19))
             a, b = np.uint32(indices[entry]), np.uint32(indices[entry + one])
             c, d = np.uint32(indices[entry + two]), np.uint32(indices[entry + three])
             u, v = values[entry], values[entry + one]

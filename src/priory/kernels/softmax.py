@@ -32,8 +32,12 @@ def _softmax(scores: Floats, flat: Floats, fallback: Floats, peaks: Floats, tota
             for k in range(n_classes):
                 peak = scores[i, k] if scores[i, k] > peak else peak
             peaks[i] = peak
+            if peak == -np.inf:
+                for k in range(n_classes):
+                    scores[i, k] = fallback[k]
+                    peak = max(peak, fallback[k])
             for k in range(n_classes):
-                scores[i, k] = scores[i, k] - peak if peak > -np.inf else fallback[k]
+                scores[i, k] -= peak
         for cell in range(start * np.uint64(n_classes), stop * np.uint64(n_classes)):
             flat[cell] = _exp(flat[cell])
         for i in range(start, stop):
@@ -54,7 +58,7 @@ def softmax(scores: Floats, fallback: Floats | None = None) -> tuple[Floats, Flo
     `peak + log(total)`.
     """
     n_rows, n_classes = scores.shape
-    fallback = np.zeros(n_classes) if fallback is None else fallback - fallback.max()
+    fallback = np.zeros(n_classes) if fallback is None else fallback
     peaks, totals = np.empty(n_rows), np.empty(n_rows)
     _softmax(scores, scores.reshape(-1, copy=False), fallback, peaks, totals)
     return peaks, totals
@@ -66,6 +70,14 @@ def fill_rows(row: Floats, scores: Floats) -> None:
     for i in range(scores.shape[0]):
         for k in range(scores.shape[1]):
             scores[i, k] = row[k]
+
+
+@kernel
+def add_to_rows(row: Floats, scores: Floats) -> None:
+    """`scores += row`, likewise."""
+    for i in range(scores.shape[0]):
+        for k in range(scores.shape[1]):
+            scores[i, k] += row[k]
 
 
 @kernel

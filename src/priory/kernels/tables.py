@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from priory.kernels.arrays import Codes, Floats, Ints
+from priory.kernels.arrays import Bytes, Codes, Floats, Ints
 from priory.kernels.jit import kernel
 
 _MANY_CLASSES = 12  # from here on, a loop over classes is long enough to vectorize
@@ -17,6 +17,31 @@ def locate(codes: Codes, members: Ints, strides: Ints, firsts: Codes, cells: Cod
         for d in range(1, members.shape[0]):
             for t in range(cells.shape[1]):
                 cells[i, t] += strides[d, t] * codes[i, np.uint64(members[d, t])]
+
+
+@kernel
+def shift(codes: Codes, firsts: Codes, cells: Codes) -> None:
+    """`locate` for one term a column, without parents."""
+    for i in range(codes.shape[0]):
+        for t in range(codes.shape[1]):
+            cells[i, t] = firsts[t] + codes[i, t]
+
+
+@kernel
+def pack(bits: Bytes, cells: Codes) -> None:
+    """Eight columns of zeros and ones to a term: a byte's value, in that term's 256 cells."""
+    n_whole = bits.shape[1] // 8
+    for i in range(bits.shape[0]):
+        for t in range(n_whole):
+            word = np.uint64(0)
+            for b in range(8):
+                word |= np.uint64(bits[i, np.uint64(8 * t + b)]) << np.uint64(8 * b)
+            # The product gathers the lowest bit of each byte into the top byte.
+            cells[i, t] = 256 * t + np.int64(word * np.uint64(0x0102040810204080) >> np.uint64(56))
+        if n_whole < cells.shape[1]:
+            cells[i, n_whole] = 256 * n_whole
+            for b in range(bits.shape[1] % 8):
+                cells[i, n_whole] += bits[i, np.uint64(8 * n_whole + b)] << b
 
 
 @kernel
@@ -63,11 +88,15 @@ def gather(cells: Codes, table: Floats, scores: Floats) -> None:
             b = np.uint64(min(first + 1, n_classes - 1))
             c = np.uint64(min(first + 2, n_classes - 1))
             sum_a, sum_b, sum_c = scores[i, a], scores[i, b], scores[i, c]
-            for t in range(cells.shape[1]):
-                cell = np.uint32(cells[i, t])
-                sum_a += table[cell, a]
-                sum_b += table[cell, b]
-                sum_c += table[cell, c]
+            for pair in range(cells.shape[1] // 2):  # pairs halve the wait for each addition
+                one, two = np.uint32(cells[i, 2 * pair]), np.uint32(cells[i, 2 * pair + 1])
+                sum_a += table[one, a] + table[two, a]
+                sum_b += table[one, b] + table[two, b]
+                sum_c += table[one, c] + table[two, c]
+            if cells.shape[1] % 2:
+                last = np.uint32(cells[i, cells.shape[1] - 1])
+                sum_a, sum_b = sum_a + table[last, a], sum_b + table[last, b]
+                sum_c += table[last, c]
             scores[i, c], scores[i, b], scores[i, a] = sum_c, sum_b, sum_a
 
 

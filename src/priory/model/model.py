@@ -52,6 +52,9 @@ class Model:
     def predict_proba(self, table: Table) -> Floats:
         """(rows, classes)."""
         out = np.empty((table.n_rows, len(self.classes)))
+        if 0 < table.n_rows <= _FEW_ROWS:
+            softmax(fill_scores(self.bias, self.scorers, table, out), self.bias)
+            return out
 
         def work(block: Table, rows: slice) -> None:
             softmax(self.block_scores(block, out[rows]), self.bias)
