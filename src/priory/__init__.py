@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from priory import textbook as textbook
     from priory.data.files import read as read
     from priory.errors import InputError as InputError
+    from priory.errors import LeakWarning as LeakWarning
     from priory.estimators.default import Classifier as Classifier
     from priory.estimators.generative import AugmentedNaiveBayes as AugmentedNaiveBayes
     from priory.estimators.generative import NaiveBayes as NaiveBayes
@@ -26,6 +27,7 @@ _HOMES = {
     "Classifier": "estimators.default",
     "InputError": "errors",
     "LabeledKFold": "estimators.splitting",
+    "LeakWarning": "errors",
     "NaiveBayes": "estimators.generative",
     "NeuralClassifier": "estimators.neural",
     "NeuralRegressor": "estimators.neural",

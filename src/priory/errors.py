@@ -15,3 +15,7 @@ class CellError(InputError):
     def __init__(self, row: int, column: int, reason: str) -> None:
         super().__init__(row, column, reason)
         self.row, self.column, self.reason = row, column, reason
+
+
+class LeakWarning(UserWarning):
+    """A column all but gives the label away, so the model may fail on new rows."""

@@ -18,6 +18,8 @@ COMMANDS = (
     "fill",
     "train",
     "predict",
+    "evaluate",
+    "explain",
     "experiment",
 )
 

@@ -1,28 +1,26 @@
 """A model's answers for a batch of rows, as the columns that `fill` and `predict` add."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import polars as pl
 
-from priory.cli.steps import classes_of, table_of
+from priory.cli.steps import table_of
 from priory.data.files import Batch, DataFile
 from priory.data.files.block import unnamed
 from priory.data.files.datafile import fill_columns
 from priory.data.files.names import unique_names
+from priory.data.labels import class_series
 from priory.data.table import Table
 from priory.kernels.arrays import Floats, Ints
 from priory.model.model import Model
 from priory.report.filling import Tally
 
 _DIGITS = 4
-_MOST_PROBABILITIES = 1 << 22  # held at a time, unless they are all asked for
 
 
 class Guesser:
     def __init__(self, model: Model, file: DataFile, min_confidence: float, proba: bool) -> None:
         self.model, self.file, self.proba = model, file, proba
-        self.classes = classes_of(model)
+        self.classes = class_series(model.classes)
         self.tally = Tally(self.classes.to_list(), min_confidence)
 
     def predicted(self, batch: Batch) -> pl.DataFrame:
@@ -60,7 +58,7 @@ class Guesser:
     def _answers(self, table: Table) -> pl.DataFrame:
         best, confidence = np.empty(table.n_rows, np.int64), np.empty(table.n_rows)
         shares = np.empty((len(self.classes) * self.proba, table.n_rows))
-        for rows, probabilities in self._probabilities(table):
+        for rows, probabilities in self.model.in_parts(table):
             best[rows] = probabilities.argmax(axis=1)
             confidence[rows] = np.take_along_axis(probabilities, best[rows, None], 1)[:, 0]
             if self.proba:
@@ -69,12 +67,6 @@ class Guesser:
         columns = {"prediction": self._sure(best, confidence), "confidence": pl.Series(confidence)}
         named = zip(self.classes, shares.round(_DIGITS + 2), strict=self.proba)
         return pl.DataFrame(columns | {f"p_{name}": pl.Series(share) for name, share in named})
-
-    def _probabilities(self, table: Table) -> Iterator[tuple[slice, Floats]]:
-        step = max(1, _MOST_PROBABILITIES // len(self.classes))
-        for start in range(0, table.n_rows, step):
-            part = table.slice(start, start + step)
-            yield slice(start, start + step), self.model.predict_proba(part)
 
     def _sure(self, best: Ints, confidence: Floats) -> pl.Series:
         sure = self.tally.add(best, confidence)

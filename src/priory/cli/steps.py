@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +19,14 @@ from priory.data.convert import as_table
 from priory.data.files import Batch, DataFile, Reading, write
 from priory.data.files.source import source_of
 from priory.data.files.wants import wants_of
+from priory.data.labels import class_series
 from priory.data.source import Source
 from priory.data.table import Table
 from priory.errors import InputError
 from priory.kernels.threads import jobs
+from priory.learn.fit import assessed, fit
+from priory.learn.leaks import leak_warning
+from priory.learn.validation import Learner
 from priory.model.model import Model
 from priory.report import terminal
 
@@ -76,27 +80,45 @@ def _listed(names: str) -> list[str]:
     return [name.replace("\0", ",") for name in listed if name.strip()]
 
 
+@contextmanager
+def learning(file: DataFile, training: TrainingOptions, task: str) -> Iterator[Source]:
+    """The file's rows to learn from, with progress; afterward, notes and warnings about them."""
+    with working(doing := f"Reading {file.name}") as update, jobs(training.jobs):
+        source = source_of(file, lambda done: update(doing, done))
+        update(doing := task, None)
+        yield source
+        leak = leak_warning(source)
+    terminal.show_notes(file.notes)
+    if leak:
+        terminal.err.say(("Warning: ", "bold yellow"), terminal.visible(leak))
+
+
+def learner(file: DataFile, training: TrainingOptions) -> Learner:
+    """Fits the model that the options ask for to rows of this file."""
+    options = {"random_state": training.seed} if training.model in ("auto", "neural") else {}
+
+    def learn(source: Source) -> Model:
+        require_labels(file, source)
+        model = fit(source, training.model, types=file.feature_types or None, **options)
+        return replace(model, training=replace(model.training, label=file.label))
+
+    return learn
+
+
+def require_labels(file: DataFile, source: Source) -> None:
+    if source.n_labeled == 0:
+        why = ", but for those that fill wrote" if file.n_guessed else ""
+        raise InputError(
+            f"no row of {file.name} has a label in {file.label!r}{why}; label a few first"
+        )
+
+
 def trained(
     file: DataFile, training: TrainingOptions, scheduler: str | None = None
 ) -> tuple[Model, Source]:
-    """Fit a model and estimate its accuracy, with the reader's notes on standard error."""
-    from priory.learn.fit import assessed, fit
-
-    with working(f"Reading {file.name}") as update, jobs(training.jobs):
-        task = f"Reading {file.name}"
-        source = source_of(file, lambda done: update(task, done))
-        if source.n_labeled == 0:
-            why = ", but for those that fill wrote" if file.n_guessed else ""
-            raise InputError(
-                f"no row of {file.name} has a label in {file.label!r}{why}; label a few first"
-            )
-        update(task := "Training", None)
-        options = {"random_state": training.seed} if training.model in ("auto", "neural") else {}
-        model = fit(source, training.model, types=file.feature_types or None, **options)
-        update("Checking on held-out labels", None)
-        model = assessed(model, source)
-    terminal.show_notes(file.notes)
-    return model, source
+    """Fit a model and estimate its accuracy."""
+    with learning(file, training, "Training") as source:
+        return assessed(learner(file, training)(source), source), source
 
 
 def open_to_predict(
@@ -105,7 +127,7 @@ def open_to_predict(
     """The file as the model types it. With `label`, labels are spelled as the model's classes."""
     if model.kind == "regression":
         raise InputError("this model predicts numbers, not classes; open it with priory.load")
-    known, classes = wants_of(model.schema, model.scorers), classes_of(model)
+    known, classes = wants_of(model.schema, model.scorers), class_series(model.classes)
     file = DataFile(path, Reading(**asdict(reading)), label=label, known=known, classes=classes)
     if file.rows.sparse and not model.schema.sparse:
         raise InputError(f"{file.name} is an svmlight file, but the model was trained on a table")
@@ -120,11 +142,6 @@ def table_of(batch: Batch, model: Model) -> Table:
         features = features.copy()
         features.resize((features.shape[0], len(model.schema)))
     return as_table(features, model.schema)
-
-
-def classes_of(model: Model) -> pl.Series:
-    classes = model.classes
-    return pl.Series(classes.tolist() if classes.dtype.kind in "OU" else classes)
 
 
 def beside(file: DataFile, ending: str) -> str:

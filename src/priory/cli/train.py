@@ -33,6 +33,7 @@ def train(
     from priory.cli import steps
     from priory.data.files.formats import format_by_extension
     from priory.data.files.output import check_place
+    from priory.model.ranking import ranked
     from priory.model.storage import save
     from priory.report import terminal
     from priory.report.training import show_training
@@ -45,5 +46,5 @@ def train(
         raise InputError(f"{output} is no name for a model; -o takes one such as model.priory")
     model, source = steps.trained(file, training, scheduler)
     show_training(terminal.out, file, source, model)
-    save(model, output)
+    save(ranked(model, source), output)
     terminal.out.say("Saved ", (terminal.visible(output), "bold"))

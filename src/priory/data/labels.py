@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,9 @@ from priory.data.limits import MAX_CLASSES
 from priory.errors import InputError
 from priory.kernels.arrays import Codes, Floats, Ints
 from priory.kernels.bookkeeping import tally
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Classes = NDArray[Any]  # sorted, and of the type that the user gave
 
@@ -159,6 +162,12 @@ def encode_weights(sample_weight: Any, n_rows: int) -> Floats:
             f"sample_weight must be from 0 to 1e100, but row {bad[0]} has {weight[bad[0]]}"
         )
     return weight
+
+
+def class_series(classes: Classes) -> pl.Series:
+    import polars as pl
+
+    return pl.Series(classes.tolist() if classes.dtype.kind in "OU" else classes)
 
 
 def united(ours: Classes, theirs: Classes) -> Classes:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,12 @@ from priory.kernels.threads import jobs
 from priory.learn.fit import fit
 from priory.model import storage
 from priory.model.model import Model
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from priory.learn.evaluation import Evaluation
+    from priory.report.overview import Overview
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
@@ -126,3 +132,44 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
         with jobs(self.n_jobs):
             right = self._model.predict_index(table) == renumbered(index, classes, self.classes_)
         return float(np.average(right, weights=weight))
+
+    def explain(self, X: Any, against: Any = None) -> pl.DataFrame:
+        """The evidence for each row's predicted class against the runner-up, or a named class.
+
+        The frame has the columns row, term, value, bits, predicted and against. A term is
+        "prior", a column or a joint term, and a text column has a line for each word. A row's
+        bits add up to its log-odds in base 2.
+        """
+        from priory.model.explanation import explain
+
+        with jobs(self.n_jobs):
+            return explain(self._model, self._table(X), against)
+
+    def summary(self, X: Any = None) -> Overview:
+        """The columns and words that carry the most evidence, and the dependencies found.
+
+        They are ranked on X if it is given, and otherwise on rows like those of training.
+        """
+        from priory.report.overview import Overview
+
+        with jobs(self.n_jobs):
+            return Overview.of(self._model, None if X is None else self._table(X))
+
+    def evaluate(self, X: Any, y: Any) -> Evaluation:
+        """Accuracy, log loss, calibration and more, of the fitted model on the labeled rows."""
+        from priory.learn.evaluation import evaluate
+
+        with jobs(self.n_jobs):
+            if (scores := evaluate(self._model, self._table(X), y)) is None:
+                raise InputError("no row has a label, so there is nothing to score")
+        return scores
+
+    def cross_validate(self, X: Any, y: Any, folds: int = 5) -> Evaluation:
+        """The same scores from held-out labels, with the unlabeled rows in every training fold.
+
+        This fits copies, and leaves the estimator as it is.
+        """
+        from priory.learn.evaluation import cross_validate
+
+        with jobs(self.n_jobs):
+            return cross_validate(self._source(X, y, None), self._fit, folds)

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
+from priory.errors import LeakWarning
 from priory.estimators.base import Predictor
+from priory.kernels.threads import jobs
+from priory.learn.leaks import leak_warning
 
 
 class Classifier(Predictor):
@@ -33,6 +37,21 @@ class Classifier(Predictor):
         self.class_weight = class_weight
         self.random_state = random_state
         self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from the rows of X. A row whose label is None, NaN or null is unlabeled.
+
+        Gives a `LeakWarning` if a column all but gives the label away.
+        """
+        from priory.model.ranking import ranked
+
+        source = self._source(X, y, sample_weight)
+        with jobs(self.n_jobs):
+            model = ranked(self._fit(source), source)
+        if leak := leak_warning(source):
+            warnings.warn(leak, LeakWarning, stacklevel=2)
+        self.model_ = model
+        return self
 
     @property
     def expected_accuracy_(self) -> float | None:

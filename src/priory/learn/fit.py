@@ -7,7 +7,7 @@ from typing import Any
 from priory.data.source import Source
 from priory.errors import InputError
 from priory.kernels.threads import jobs, serial_blas
-from priory.learn.validation import accuracy_and_interval, held_out_probabilities, hits
+from priory.learn.validation import Learner, accuracy_and_interval, held_out_probabilities, hits
 from priory.model.model import Model
 
 KINDS = ("auto", "naive", "chain", "tree", "forest", "kdb", "averaged", "neural")
@@ -50,18 +50,21 @@ def fit(
     return replace(model, kind=kind, options=deepcopy(options | {"types": types}))
 
 
+def learner_like(model: Model) -> Learner:
+    """Fits other rows as this model was fitted, with the unlabeled weight that it settled on."""
+    options = dict(model.options)
+    if model.summary is not None:
+        options["unlabeled_weight"] = model.training.unlabeled_weight
+    return lambda source: fit(source, model.kind, **options)
+
+
 def assessed(model: Model, source: Source, n_jobs: int | None = None) -> Model:
     """The model with its expected accuracy, by cross-validation where its fit did not give one."""
     if model.training.expected_accuracy is not None or source.n_labeled < 2:
         return model
-    options = dict(model.options)
-    if model.summary is not None:
-        options["unlabeled_weight"] = model.training.unlabeled_weight
     sample = source.sample(_ASSESSED_ROWS)
     with jobs(n_jobs):
-        probabilities = held_out_probabilities(
-            sample, source.classes, lambda fold: fit(fold, model.kind, **options)
-        )
+        probabilities = held_out_probabilities(sample, source.classes, learner_like(model))
     weight = sample.labels.weight[sample.labels.labeled]
     accuracy, interval = accuracy_and_interval(hits(probabilities, sample.labels), weight)
     training = replace(model.training, expected_accuracy=accuracy, accuracy_interval=interval)

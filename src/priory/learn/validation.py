@@ -5,9 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from priory.data.labels import Classes, Labels
-from priory.data.source import MemorySource, Sample
+from priory.data.source import MemorySource, Sample, Source
 from priory.kernels.arrays import Codes, Floats, Ints
 from priory.model.model import Model
+
+Learner = Callable[[Source], Model]
 
 
 def folds_of(index: Codes, n_folds: int, random_state: int = 0) -> list[Ints]:
@@ -20,7 +22,7 @@ def folds_of(index: Codes, n_folds: int, random_state: int = 0) -> list[Ints]:
 def held_out_probabilities(
     sample: Sample,
     classes: Classes,
-    learner: Callable[[MemorySource], Model],
+    learner: Learner,
     n_folds: int = 5,
     random_state: int = 0,
 ) -> Floats:
@@ -41,8 +43,12 @@ def hits(probabilities: Floats, labels: Labels) -> Floats:
 
 def accuracy_and_interval(right: Floats, weight: Floats) -> tuple[float, tuple[float, float]]:
     """The weighted accuracy, and Wilson's 95% interval at the effective number of rows."""
-    accuracy, n, z = right @ weight / weight.sum(), weight.sum() ** 2 / (weight @ weight), 1.96
-    accuracy = min(accuracy, 1.0)
+    accuracy = min(float(right @ weight / weight.sum()), 1.0)
+    return accuracy, wilson_interval(accuracy, weight.sum() ** 2 / (weight @ weight))
+
+
+def wilson_interval(accuracy: float, n: float) -> tuple[float, float]:
+    z = 1.96
     middle = (accuracy + z**2 / (2 * n)) / (1 + z**2 / n)
     reach = z * np.sqrt(accuracy * (1 - accuracy) / n + z**2 / (4 * n**2)) / (1 + z**2 / n)
-    return float(accuracy), (float(max(middle - reach, 0)), float(min(middle + reach, 1)))
+    return float(max(middle - reach, 0)), float(min(middle + reach, 1))

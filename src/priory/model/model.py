@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +20,7 @@ from priory.kernels.arrays import Floats, Ints
 from priory.kernels.softmax import fill_rows, softmax
 from priory.kernels.threads import run_all, serial_blas
 
+_MOST_PROBABILITIES = 2**22
 _FEW_ROWS = 16  # too few for threads, ours or those of BLAS
 
 
@@ -35,6 +36,16 @@ class Training:
     converged: bool = True
     expected_accuracy: float | None = None  # on held-out labels
     accuracy_interval: tuple[float, float] | None = None  # 95%
+    label: str | None = None  # the label column's name, for a model trained on a file
+
+
+@stored("ranking")
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """What carries the evidence, strongest first. Bits are means over rows."""
+
+    terms: tuple[tuple[str, float], ...]  # a column or joint term, and its absolute bits
+    words: tuple[tuple[int, str, str, float], ...]  # class, column, word, and bits for the class
 
 
 @stored("model")
@@ -48,6 +59,7 @@ class Model:
     options: dict[str, Any] = field(default_factory=dict)  # likewise
     training: Training = field(default_factory=Training)
     summary: Summary | None = None  # for a model that can sample, and perhaps learn further rows
+    ranking: Ranking | None = None  # for one that cannot: taken from some training rows
 
     def predict_proba(self, table: Table) -> Floats:
         """(rows, classes)."""
@@ -61,6 +73,12 @@ class Model:
 
         self.each_block(table, work)
         return out
+
+    def in_parts(self, table: Table) -> Iterator[tuple[slice, Floats]]:
+        """Runs of rows with their probabilities, few enough to hold however many the classes."""
+        step = max(1, _MOST_PROBABILITIES // len(self.classes))
+        for start in range(0, table.n_rows, step):
+            yield slice(start, start + step), self.predict_proba(table.slice(start, start + step))
 
     def predict_log_proba(self, table: Table) -> Floats:
         """(rows, classes), exact even where the probability itself rounds to zero."""
@@ -119,6 +137,8 @@ class Model:
             scorer.check(self.schema, n_classes)
         if self.summary is not None:
             self.summary.check(self.schema, n_classes)
+        if self.ranking is not None:
+            require(all(0 <= word[0] < n_classes for word in self.ranking.words), "ranking")
 
 
 def fill_scores(

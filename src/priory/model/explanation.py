@@ -1,0 +1,109 @@
+"""Evidence as a frame, with one line for each term of each row."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from priory.data.schema import Holds, Schema
+from priory.data.table import Table
+from priory.kernels.arrays import Ints
+from priory.model.drawing import typed
+from priory.model.evidence import BITS_A_NAT, PRIOR, Evidence, class_named, evidence_of
+from priory.model.model import Model
+
+
+def explain(model: Model, table: Table, against: Any = None) -> pl.DataFrame:
+    """A frame of row, term, value, bits, predicted and against, in order of rows."""
+    rival = None if against is None else class_named(model, against)
+    names = [str(name) for name in model.classes.tolist()]
+    classes = pl.Series(names, dtype=pl.Enum(names))
+
+    def work(block: Table, _: slice) -> pl.DataFrame:
+        return _lines(evidence_of(model, block, rival), block, classes)
+
+    if frames := model.each_block(table, work):
+        return pl.concat(frames, rechunk=False)
+    types = {"row": pl.UInt32, "term": pl.Categorical, "value": _value_type(model.schema)}
+    sides = dict.fromkeys(("predicted", "against"), classes.dtype)
+    return pl.DataFrame(schema={**types, "bits": pl.Float64, **sides})
+
+
+def _value_type(schema: Schema) -> pl.DataType:
+    """Numbers stay numbers where the table holds nothing else."""
+    return pl.Float64() if (schema.holds < Holds.STRINGS).all() else pl.String()
+
+
+def _lines(evidence: Evidence, block: Table, classes: pl.Series) -> pl.DataFrame:
+    schema, (n_rows, n_terms) = block.schema, evidence.nats.shape
+    names = [PRIOR, *map(schema.name, evidence.columns.tolist()), *evidence.joints]
+    terms = pl.Series(names, dtype=pl.Categorical)
+    lines = {
+        "term": terms.gather(np.tile(np.arange(n_terms, dtype=np.uint32), n_rows)),
+        "value": _values(block, evidence.columns, n_terms),
+        "bits": evidence.nats.ravel() * BITS_A_NAT,
+    }
+    frame, sizes = pl.DataFrame(lines), np.full(n_rows, n_terms)
+    if scattered := _scattered(evidence, block):
+        rows = np.concatenate([np.arange(n_rows).repeat(n_terms), *(rows for rows, _ in scattered)])
+        frame = pl.concat([frame, *(part for _, part in scattered)], rechunk=True)
+        frame, sizes = frame[np.argsort(rows, kind="stable")], np.bincount(rows)
+
+    def each_line(of_rows: Any) -> pl.Series:
+        return pl.Series(of_rows.repeat(sizes if scattered else n_terms))
+
+    codes = classes.to_physical().to_numpy()
+    numbers = block.row_numbers(np.arange(n_rows)).astype(np.uint32)
+    return frame.insert_column(0, each_line(numbers).alias("row")).with_columns(
+        predicted=each_line(codes[evidence.chosen]).cat.to(classes.dtype),
+        against=each_line(codes[evidence.rival]).cat.to(classes.dtype),
+    )
+
+
+def _scattered(evidence: Evidence, block: Table) -> list[tuple[Ints, pl.DataFrame]]:
+    """The terms that only some rows have, each part with its rows."""
+    parts, schema = [], block.schema
+    for column, rows, words, nats in evidence.words:
+        term = pl.repeat(schema.name(column), len(rows), dtype=pl.Categorical, eager=True)
+        parts.append((rows, term, words, nats))
+    if evidence.cells is not None and len(evidence.cells.rows):
+        rows, columns, nats = evidence.cells
+        distinct, back = np.unique(columns, return_inverse=True)
+        names = pl.Series(list(map(schema.name, distinct.tolist())), dtype=pl.Categorical)
+        values = pl.Series(block.data.to_scipy()[rows, columns], nan_to_null=True)
+        parts.append((rows, names.gather(back), values.cast(_value_type(schema)), nats))
+    return [
+        (rows, pl.DataFrame({"term": term, "value": value, "bits": nats * BITS_A_NAT}))
+        for rows, term, value, nats in parts
+    ]
+
+
+def _values(block: Table, columns: Ints, n_terms: int) -> pl.Series:
+    """The cell behind each of the terms that every row has: null for the prior and joint ones."""
+    within = slice(1, 1 + len(columns))
+    if _value_type(block.schema) == pl.Float64:
+        numbers = np.full((block.n_rows, n_terms), np.nan)
+        numbers[:, within] = block.matrix(columns)
+        return pl.Series(numbers.ravel(), nan_to_null=True)
+    blank = pl.Series([None], dtype=pl.String)
+    cells = pl.concat([blank, *(spelled(block, j) for j in columns.tolist())], rechunk=True)
+    places = np.zeros((block.n_rows, n_terms), np.uint32)
+    places[:, within] = np.arange(1, len(cells), dtype=np.uint32).reshape(-1, block.n_rows).T
+    return cells.gather(places.ravel())
+
+
+def spelled(table: Table, column: int) -> pl.Series:
+    """A column as strings, null where missing."""
+    schema = table.schema
+    if schema.strings[column]:
+        return table.texts(column)
+    numbers = pl.Series(table.matrix(np.array([column]))[:, 0], nan_to_null=True)
+    if schema.holds[column] in (Holds.FLOATS, Holds.INTEGERS):
+        strings = numbers.cast(pl.String)
+        return strings.str.strip_suffix(".0") if numbers.dtype.is_float() else strings
+    values = typed(numbers.cast(pl.Float64), schema, column)
+    if schema.holds[column] == Holds.DURATIONS:
+        return values.dt.to_string("polars")
+    return values.cast(pl.String).str.strip_suffix(".000000").str.strip_suffix(" 00:00:00")
