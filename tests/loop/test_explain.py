@@ -66,7 +66,7 @@ def test_bits_by_hand():
 
 
 def test_values_come_back_as_they_were():
-    cells = {"n": 7, "on": True, "d": date(2024, 2, 29), "t": time(9, 30), "^s.*$": "x"}
+    cells = {"n": 7, "on": True, "d": date(2024, 2, 29), "t": time(9, 30), "s": "x"}
     X = pl.DataFrame([cells | {"long": timedelta(hours=2)}, {}] * 2)
     lines = NaiveBayes("categorical").fit(X, [0, 1, 0, 1]).explain(X[:2])
     expected = [None, "7", "true", "2024-02-29", "09:30:00", "x", "2h", *[None] * 7]

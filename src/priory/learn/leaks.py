@@ -14,7 +14,7 @@ _SAMPLE_ROWS = 20_000
 _SCREENING_ROWS, _ROWS = 120, 2_000
 _SPARSE_COLUMNS = 500
 _SCREENING_SHARE, _SHARE = 0.3, 0.04  # of the changes of class that a useless column would show
-_LEAST_CHANGES = 20  # that it would show: with fewer, runs prove nothing
+_LEAST_CHANGES = 25  # that it would show: with fewer, runs prove nothing
 _MOST_NAMES = 3
 
 
@@ -45,8 +45,8 @@ def leaking_columns(source: Source) -> Ints:
         stored, counts = np.unique(sample.table.take(rows).data.indices, return_counts=True)
         columns = np.intersect1d(columns, stored[np.argsort(-counts)[:_SPARSE_COLUMNS]])
     screened = rows[: max(_SCREENING_ROWS, 8 * len(source.classes))]
-    columns = columns[_changes(sample, screened, columns) <= _SCREENING_SHARE]
-    return columns[_changes(sample, rows, columns) <= _SHARE]
+    columns = columns[_changes(sample, screened, columns, 3) <= _SCREENING_SHARE]
+    return columns[_changes(sample, rows, columns, len(rows) // 2) <= _SHARE]
 
 
 def _class_by_class(index: Codes) -> Ints:
@@ -57,7 +57,7 @@ def _class_by_class(index: Codes) -> Ints:
     return rows[np.argsort(place, kind="stable")]
 
 
-def _changes(sample: Sample, rows: Ints, columns: Ints) -> Floats:
+def _changes(sample: Sample, rows: Ints, columns: Ints, least_repeats: int) -> Floats:
     """For each column, how often neighbors in its order differ in class, as a share of chance."""
     rows = np.random.default_rng(0).permutation(rows)  # equal values must not follow the class
     classes = sample.labels.index[rows]
@@ -73,9 +73,8 @@ def _changes(sample: Sample, rows: Ints, columns: Ints) -> Floats:
     # A column of many levels has many runs, however pure; there only equal neighbors count.
     equal = values[:, 1:] == values[:, :-1]
     n_equal = equal.sum(axis=1)
-    enough = n_equal >= max(len(rows) / 2, _LEAST_CHANGES / chance)
     in_levels = (differ & equal).sum(axis=1) / (np.maximum(n_equal, 1) * chance)
-    return np.where(enough, np.minimum(in_runs, in_levels), in_runs)
+    return np.where(n_equal >= least_repeats, np.minimum(in_runs, in_levels), in_runs)
 
 
 def _sortable(table: Table, columns: Ints) -> Floats:
@@ -83,5 +82,5 @@ def _sortable(table: Table, columns: Ints) -> Floats:
     values, strings = np.empty((len(columns), table.n_rows)), table.schema.strings[columns]
     values[~strings] = table.numbers(columns[~strings]).T
     for at in np.flatnonzero(strings):
-        values[at] = table.texts(columns[at]).rank("dense").to_numpy()
+        values[at] = table.texts(columns[at]).alias("cell").rank("dense").to_numpy()
     return np.where(np.isnan(values), np.inf, values)
