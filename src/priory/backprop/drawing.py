@@ -6,8 +6,8 @@ from priory.backprop.names import cell_name
 from priory.backprop.network import Network
 
 _MOST_UNITS = 8  # drawn in a layer; the rest are counted below it
-_MOST_LABELED_EDGES = 9  # between two layers; more labels would overlap
-_ACROSS, _DOWN, _RADIUS = 300, 130, 36
+_MOST_LABELED_EDGES = 6  # between two layers; more labels would overlap
+_ACROSS, _DOWN, _RADIUS = 400, 140, 44
 _POSITIVE, _NEGATIVE, _GRADIENT = "#2166ac", "#b2182b", "#7b3294"
 
 Point = tuple[float, float]
@@ -36,6 +36,7 @@ def draw(
     lines, labels = [], []
     for layer, matrix in enumerate(network.weights, 1):
         largest = float(abs(matrix).max(initial=0)) or 1.0
+        fan = 0.3 if sizes[layer - 1] > sizes[layer] else 0.7  # where crossing edges lie apart
         for i, (x1, y1) in enumerate(centers[layer - 1]):
             for j, (x2, y2) in enumerate(centers[layer]):
                 weight = float(matrix[i, j])
@@ -45,7 +46,7 @@ def draw(
                     f'stroke-width="{0.3 + 2.5 * abs(weight) / largest:.2f}"/>'
                 )
                 if matrix.size <= _MOST_LABELED_EDGES:
-                    along = 0.5 if 1 in matrix.shape else 0.7  # edges cross halfway
+                    along = 0.5 if 1 in matrix.shape else fan
                     at = x1 + along * (x2 - x1), y1 + along * (y2 - y1) - 4
                     labels.append(label(at, cell_name(sizes, f"w{layer}", i, j), weight))
 

@@ -17,7 +17,6 @@ from priory.data.standardized import Standardized
 from priory.data.stored import require, require_within, stored
 from priory.data.table import Table
 from priory.data.terms import TextTerms
-from priory.data.tokens import corpus_of
 from priory.data.views import CodeView, Joined, View
 from priory.kernels.arrays import Ints
 
@@ -55,7 +54,7 @@ class Inputs(View[Any]):
         if len(dates := schema.of_kind(Kind.DATE)):
             parts.append(Calendar(dates))
         texts = tuple(
-            TextTerms.of(corpus_of(table, column), column, _CELLS_A_TERM)
+            TextTerms.of(table, column, _CELLS_A_TERM)
             for column in schema.of_kind(Kind.TEXT).tolist()
         )
         return cls(numbers, flagged, Joined(tuple(parts)) if parts else None, texts)

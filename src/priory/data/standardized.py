@@ -7,14 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from priory.data.levels import column_ranges
+from priory.data.sampling import sampled_rows
 from priory.data.scaled import Scaled
 from priory.data.stored import stored
 from priory.data.table import Table
 from priory.data.values import Values, bounded
 from priory.kernels.arrays import Floats, Ints
+from priory.kernels.standardize import standardize
 
 _FARTHEST = 12.0  # spreads from the center
-_SURVEY_ROWS = 5_000
+_SURVEY_CELLS = 2**17
+_FEWEST_SURVEYED = 300  # rows
 _TAMED_SHARE = 0.001  # of the values at either end, and one at least, do not count in full
 _SMALLEST = 1e-150
 
@@ -30,8 +33,8 @@ class Standardized(Scaled):
         low, high, whole = column_ranges(table, columns)
         varies = low < high
         columns, low, high = columns[varies], bounded(low[varies]), bounded(high[varies])
-        if table.n_rows > _SURVEY_ROWS:
-            table = table.take(np.linspace(0, table.n_rows - 1, _SURVEY_ROWS).astype(np.int64))
+        if table.n_rows > (enough := max(_SURVEY_CELLS // table.width, _FEWEST_SURVEYED)):
+            table = table.take(sampled_rows(0, np.full(table.n_rows, -1, np.int32), enough))
         centers, spreads = _tame_moments(table.numbers(columns))
         # A rare flag is left as it is: dividing by its spread would make it drown out the rest.
         is_flag = whole[varies] & (high - low == 1)
@@ -39,12 +42,9 @@ class Standardized(Scaled):
         return cls(columns, centers, np.maximum(spreads, _SMALLEST))
 
     def read(self, table: Table) -> Values:
-        with np.errstate(over="ignore"):
-            cells = table.matrix(self.columns) - self.center
-            cells /= self.spread
-        cells.clip(-_FARTHEST, _FARTHEST, out=cells)
-        cells[np.isnan(cells)] = 0
-        return Values(cells)
+        scores = np.empty((table.n_rows, len(self.columns)), np.float32)
+        standardize(table.numbers(self.columns), self.center, self.spread, _FARTHEST, scores)
+        return Values(scores)
 
 
 def _tame_moments(values: Floats) -> tuple[Floats, Floats]:

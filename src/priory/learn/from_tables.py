@@ -14,24 +14,18 @@ from priory.data.grid import Grid
 from priory.data.levels import Levels
 from priory.data.schema import Holds, Kind, Schema
 from priory.data.sparse import offsets_of
-from priory.data.values import Presence
 from priory.errors import InputError
 from priory.factors.bernoulli import Bernoulli
 from priory.factors.categorical import Categorical
-from priory.factors.counts import Counts
-from priory.factors.summary import AnyFactor, Summary
+from priory.factors.summary import Summary
 from priory.factors.tree import Tree
 from priory.kernels.arrays import Floats
 from priory.learn.em import log_prior_of
+from priory.learn.expected import coin_summary, expected_summary
 from priory.learn.options import non_negative
 from priory.learn.structure import members_of
 from priory.model.model import Model
 from priory.model.tables import Tables
-
-
-def coin_summary(weights: Floats, ones: Floats) -> Summary:
-    """Of classes with these weights, whose columns are 1 with these (columns, classes) chances."""
-    return _summary(Bernoulli(Presence(np.arange(len(ones))), 0.0), ones * weights, weights)
 
 
 def naive_model(tables: Tables, n_rows: float) -> Model:
@@ -43,7 +37,7 @@ def naive_model(tables: Tables, n_rows: float) -> Model:
     chances = np.concatenate(tables.columns, axis=1).astype(float).T.copy()
     if all(table.shape[-1] == 2 for table in tables.columns):
         return _model(tables, coin_summary(weights, chances[1::2]), "naive", likelihood="bernoulli")
-    summary = _summary(Categorical(_levels(tables), 0.0), chances * weights, weights)
+    summary = expected_summary(Categorical(_levels(tables), 0.0), chances * weights, weights)
     return _model(tables, summary, "naive", likelihood="categorical")
 
 
@@ -58,7 +52,9 @@ def chain_model(tables: Tables) -> Model:
         factor.table(counts, j)[:] = np.moveaxis(chances.astype(float), 0, -1) * weights
     edges = [(j - 1, j) for j, linked in enumerate(parents) if linked]
     structure = "chain" if len(edges) == len(parents) - 1 else edges
-    return _model(tables, _summary(factor, counts, weights), "augmented", structure=structure)
+    return _model(
+        tables, expected_summary(factor, counts, weights), "augmented", structure=structure
+    )
 
 
 def tables_of(model: Model) -> Tables:
@@ -91,10 +87,6 @@ def _levels(tables: Tables) -> Levels:
     numbers = np.concatenate([np.arange(size, dtype=np.float64) for size in sizes])
     strings = pl.repeat(None, len(numbers), dtype=pl.String, eager=True)
     return Levels(np.arange(len(sizes)), offsets_of(sizes), numbers, strings)
-
-
-def _summary(factor: AnyFactor, counts: Floats, weights: Floats) -> Summary:
-    return Summary((factor,), (Counts(counts),), weights, np.ceil(weights).astype(np.int64))
 
 
 def _model(tables: Tables, summary: Summary, kind: str, **options: Any) -> Model:

@@ -19,7 +19,7 @@ from priory.factors.summary import Summary
 from priory.kernels.arrays import Floats, Ints
 from priory.learn.counting import count
 from priory.learn.em import climb, log_prior_of
-from priory.learn.from_tables import coin_summary
+from priory.learn.expected import coin_summary
 from priory.learn.options import non_negative
 from priory.model.model import Model
 from priory.model.tables import TIE, as_bits
