@@ -12,7 +12,7 @@ from priory.kernels.arrays import Codes, Floats, Singles
 
 _SCALE_PENALTY = 5.0  # against scaling all weights at once, which a few labels can judge
 _BIAS_PENALTY = 4.0
-_BIAS_PRIOR = 0.5  # of the log class shares; discriminative terms carry the rest
+_IMAGINED_ROWS = 2.0  # of each class, in the shares that the biases are pulled toward
 _MAX_CELLS = 1 << 23
 _MAX_STEPS = 30
 _TOLERANCE = 0.02  # nats, over all rows
@@ -75,7 +75,7 @@ def learn_weights(
     precision = _BIAS_PENALTY * np.eye(n_terms + n_classes)
     covariance = np.diag(1 / penalty) + np.outer(prior, prior) / _SCALE_PENALTY
     precision[:n_terms, :n_terms] = np.linalg.inv(covariance)
-    center = np.concatenate([prior, _BIAS_PRIOR * log_shares])
+    center = np.concatenate([prior, np.log(class_weight + _IMAGINED_ROWS)])
 
     # Nothing can predict a class's only row, so it says nothing about whom to trust.
     alone = class_weight[classes] <= row_weight * (1 + 1e-9)

@@ -10,7 +10,7 @@ from priory.factors.trees import Trees
 from priory.kernels import trees
 from priory.kernels.arrays import Bytes, Floats, Ints, Singles
 from priory.kernels.growing import LANES, MOST_DEPTH, grow
-from priory.learn.experts.trial import FEW_LABELS, Trial
+from priory.learn.experts.trial import FEW_LABELS, MANY_LABELS, Trial
 from priory.learn.weights import Candidate
 
 _PRIOR = 0.25
@@ -32,17 +32,19 @@ class _Plan(NamedTuple):
     drawn_rows: int = 8_000
     patience: int = 16
     gain: float = 1e-4
-    extra: float = 0.15
+    extra: float = 0.3
+    first_rate: float = 0.08
+    ramp: float = 60
 
 
 def _plan(trial: Trial) -> _Plan:
     n_rows, n_classes = len(trial.labels), trial.labels.n_classes
     if n_rows <= FEW_LABELS:
-        return _Plan(3, 0.25, 48, 48, 1.0, cut_ridge=1.0, significance=0.0)
+        return _Plan(3, 0.25, 48, 48, 1.0, cut_ridge=1.0, significance=0.0, first_rate=0.25)
     most = int(np.clip(_MOST_WORK / (n_rows * n_classes), 32, 300))
-    if len(trial.parts) > 1:
-        return _Plan(5, 0.25, 16, min(most, 100), 0.5)
-    return _Plan(MOST_DEPTH, 0.2, 8, most, 0.25)
+    if n_rows < MANY_LABELS:
+        return _Plan(5, 0.25, 16, min(most, 100), 0.25, first_rate=0.15)
+    return _Plan(MOST_DEPTH, 0.25, 8, most, 0.1)
 
 
 class _Grower:
@@ -63,7 +65,7 @@ class _Grower:
         self.contrasts = _contrasts(n_classes, rng)
         self.column_share = max(plan.column_share, min(2.5 / len(self.columns), 1.0))
 
-    def add_tree(self, shares: Singles, weight: Singles) -> tuple[Bytes, Singles]:
+    def add_tree(self, shares: Singles, weight: Singles, rate: float) -> tuple[Bytes, Singles]:
         """Grow a tree on the residuals and update `shares`. Gives its nodes and their values."""
         plan, (start, offset, cuts, turn) = self.plan, self.rng.random(4).tolist()
         total = trees.measure(shares.reshape(-1), self.own, weight, self.size)
@@ -95,7 +97,7 @@ class _Grower:
             trees.route(self.columns, nodes, self.leaves)
             sums, ridge = np.zeros((*values.shape, 2)), plan.leaf_ridge
             trees.newton_values(
-                self.leaves, shares, self.index, weight, nodes, ridge, plan.rate, sums, values
+                self.leaves, shares, self.index, weight, nodes, ridge, rate, sums, values
             )
             trees.advance(self.leaves, np.exp(values), shares, self.size)
         return nodes, values
@@ -121,7 +123,11 @@ class _Booster:
         self.trees: list[tuple[Bytes, Singles]] = []
 
     def add_trees(self, grower: _Grower, n_rounds: int) -> None:
-        self.trees += [grower.add_tree(self.shares, self.weight) for _ in range(n_rounds)]
+        """Steps start short: noisy classes, which need them so, are learned in a few rounds."""
+        plan = grower.plan
+        for _ in range(n_rounds):
+            rate = min(plan.first_rate * (1 + len(self.trees) / plan.ramp), plan.rate)
+            self.trees.append(grower.add_tree(self.shares, self.weight, rate))
 
 
 def boosted(trial: Trial, rng: np.random.Generator) -> Candidate:

@@ -57,6 +57,8 @@ def surface(trial: Trial, rng: np.random.Generator, shape: Shape) -> Candidate:
     n_points = min(int(200 * np.sqrt(n_classes)), _MOST_LANDMARKS)
     rows = _balanced_order(trial, rng)[: _ROWS_A_LANDMARK * n_points]
     features, index = trial.features[rows], trial.labels.index[rows]
+    stands_for = (trial.labels.class_rows()[index] / np.bincount(index)[index]).astype(np.float32)
+    stands_for /= stands_for.mean()
     points = features[:n_points]
     scorers = []
     for fits, relevance in trial.groups:
@@ -65,10 +67,11 @@ def surface(trial: Trial, rng: np.random.Generator, shape: Shape) -> Candidate:
         matrix = likeness(features, as_probes(points, single), single).astype(
             np.float32, copy=False
         )
-        penalty, typical = matrix[:n_points] / shape.variance, matrix.mean(axis=0)
+        penalty, typical = matrix[:n_points] / shape.variance, stands_for @ matrix / len(rows)
         matrix -= typical
         design = _Likenesses(matrix, penalty)
-        weights = fit_logistic(design, index, trial.weights[fits][:, rows], n_classes, _STEPS)
+        row_weights = trial.weights[fits][:, rows] * stands_for
+        weights = fit_logistic(design, index, row_weights, n_classes, _STEPS)
         scorers += [
             Landmarks(trial.view, scale, points, typical.astype(float), fit.T.astype(float, "C"))
             for fit in weights
@@ -83,10 +86,10 @@ def surface(trial: Trial, rng: np.random.Generator, shape: Shape) -> Candidate:
 
 
 def _balanced_order(trial: Trial, rng: np.random.Generator) -> Ints:
-    """The rows in random order, but so that every start of it has the classes in proportion."""
+    """The rows in random order, but so that any first few hold more than their share of the rare."""
     index = trial.labels.index
     order = rng.permutation(len(index))
     order = order[np.argsort(index[order], kind="stable")]
     sizes = np.bincount(index)
     place = np.arange(len(index)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return order[np.argsort(place / sizes[index[order]], kind="stable")]
+    return order[np.argsort(place / np.sqrt(sizes[index[order]]), kind="stable")]

@@ -16,7 +16,7 @@ from priory.kernels.arrays import Bytes, Floats, Ints, Singles
 from priory.learn.validation import folds_of
 
 FEW_LABELS = 400  # up to here, even the choice of feature scales must not see held-out labels
-_MANY_LABELS = 3_000  # from here on, one held-out part judges well enough
+MANY_LABELS = 3_000  # from here on, one held-out part judges well enough
 _MOST_HELD_OUT = 8_000
 _UNLABELED_ROWS = 1_000
 
@@ -25,10 +25,11 @@ def held_out_parts(labels: Labels, rng: np.random.Generator, every_row: bool = F
     """Sets of rows to hold out in turn, each with the classes in proportion."""
     n_rows = len(labels)
     seed = int(rng.integers(2**32))
-    if n_rows >= _MANY_LABELS and not every_row:
+    plenty = n_rows >= MANY_LABELS and n_rows - labels.class_rows().max() >= MANY_LABELS / 8
+    if plenty and not every_row:
         n_parts = max(8, n_rows // _MOST_HELD_OUT)
         return [folds_of(labels.index, n_parts, seed)[n_parts // 2]]
-    n_parts = 10 if n_rows <= FEW_LABELS else 5 if n_rows < _MANY_LABELS else 3
+    n_parts = 10 if n_rows <= FEW_LABELS else 5 if n_rows < MANY_LABELS else 3
     return folds_of(labels.index, n_parts, seed)
 
 
