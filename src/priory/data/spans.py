@@ -85,7 +85,7 @@ class Index:
     """Numbers the distinct strings among some spans, in order of first appearance."""
 
     def __init__(self, spans: Spans) -> None:
-        self._text = spans.text
+        self._text, self._salt = spans.text, _SALT  # a pickled index meets another process's salt
         self._slots = np.zeros(2 << (len(spans) * 3 // 4).bit_length(), np.int32)
         self._keys = np.empty((len(spans), 3), np.int64)
         self.numbers, self.size = self._number(spans, grow=True)
@@ -105,9 +105,8 @@ class Index:
     def _number(self, spans: Spans, grow: bool) -> tuple[Codes, int]:
         numbers = np.empty(len(spans), np.int32)
         text, key_text = spans.text.view(np.uint64), self._text.view(np.uint64)
-        return numbers, number_spans(
-            text, spans.starts, spans.stops, key_text, self._keys, self._slots, _SALT, grow, numbers
-        )
+        table = key_text, self._keys, self._slots, self._salt
+        return numbers, number_spans(text, spans.starts, spans.stops, *table, grow, numbers)
 
 
 def unite(parts: Sequence[Spans]) -> tuple[Spans, list[Codes]]:
