@@ -15,6 +15,7 @@ import polars as pl
 from numba.core import event
 
 from priory.cli.options import FileOptions, TrainingOptions
+from priory.data.cluster import connected
 from priory.data.convert import as_table
 from priory.data.files import Batch, DataFile, Reading, write
 from priory.data.files.source import source_of
@@ -81,10 +82,18 @@ def _listed(names: str) -> list[str]:
 
 
 @contextmanager
-def learning(file: DataFile, training: TrainingOptions, task: str) -> Iterator[Source]:
+def learning(
+    file: DataFile, training: TrainingOptions, task: str, scheduler: str | None = None
+) -> Iterator[Source]:
     """The file's rows to learn from, with progress; afterward, notes and warnings about them."""
-    with working(doing := f"Reading {file.name}") as update, jobs(training.jobs):
-        source = source_of(file, lambda done: update(doing, done))
+    doing = f"Reading {file.name}"
+    with working(doing) as update, jobs(training.jobs), connected(scheduler):
+        if scheduler is None:
+            source = source_of(file, lambda done: update(doing, done))
+        else:
+            from priory.data.cluster.files import spread
+
+            source = spread(file)
         update(doing := task, None)
         yield source
         leak = leak_warning(source)
@@ -117,7 +126,7 @@ def trained(
     file: DataFile, training: TrainingOptions, scheduler: str | None = None
 ) -> tuple[Model, Source]:
     """Fit a model and estimate its accuracy."""
-    with learning(file, training, "Training") as source:
+    with learning(file, training, "Training", scheduler) as source:
         return assessed(learner(file, training)(source), source), source
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from priory.data.cluster import is_partitioned
 from priory.data.labels import is_missing
 from priory.data.limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS
 from priory.data.schema import Holds, Kind, Schema
@@ -27,10 +28,11 @@ class WidthError(InputError):
     """Columns that go by position, and too few or too many of them."""
 
     def __init__(self, given: int, expected: int, reader: str = "the model") -> None:
-        super().__init__(
-            f"X has {given} features, but {reader} is expecting {expected} features as input"
-        )
+        super().__init__(given, expected, reader)  # so that it can be pickled
         self.given, self.expected = given, expected
+
+    def __str__(self) -> str:
+        return "X has {0} features, but {2} is expecting {1} features as input".format(*self.args)
 
 
 def as_table(X: Any, schema: Schema | None = None, types: Mapping[Any, str] | None = None) -> Table:
@@ -131,6 +133,8 @@ def _as_frame(X: Any, schema: Schema | None) -> tuple[pl.DataFrame, bool] | None
     records = isinstance(X, Sequence) and len(X) > 0 and isinstance(X[0], Mapping)
     if isinstance(X, Sequence) and not records:
         return None
+    if is_partitioned(X):
+        raise InputError("only fit, predict and score take a Dask frame; call its compute() first")
     import polars as pl
 
     if records:

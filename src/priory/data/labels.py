@@ -139,6 +139,11 @@ def _encode_objects(objects: Any) -> tuple[Classes, Codes]:
     return (np.array(values) if numeric else np.fromiter(values, object, len(values))), index
 
 
+def require_one_label_a_row(n_rows: int, n_labels: int, of: str = "") -> None:
+    if n_labels != n_rows:
+        raise InputError(f"{of}X has {n_rows:,} rows, but {of}y has {n_labels:,} labels")
+
+
 def is_missing(value: object) -> bool:
     if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
         return True

@@ -17,6 +17,7 @@ from priory.data.labels import (
     encode_weights,
     refuse_unlikely_classes,
     renumbered,
+    require_one_label_a_row,
 )
 from priory.data.sampling import sample_limit, sampled_rows
 from priory.data.schema import Schema
@@ -95,8 +96,7 @@ class MemorySource(Source):
         classes, index = encode_labels(y)
         if table.n_rows == 0:
             raise InputError("X has 0 rows, so there is nothing to learn from")
-        if len(index) != table.n_rows:
-            raise InputError(f"X has {table.n_rows:,} rows, but y has {len(index):,} labels")
+        require_one_label_a_row(table.n_rows, len(index))
         weight = encode_weights(sample_weight, table.n_rows)
         if sample_weight is not None and not weight.all():
             if not len(rows := np.flatnonzero(weight)):

@@ -5,15 +5,23 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from copy import copy
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
+from priory.data.cluster import is_partitioned
 from priory.data.convert import WidthError, as_table
-from priory.data.labels import Classes, encode_labels, encode_weights, renumbered
+from priory.data.labels import (
+    Classes,
+    encode_labels,
+    encode_weights,
+    renumbered,
+    require_one_label_a_row,
+)
 from priory.data.record import as_record
 from priory.data.source import MemorySource, Source
 from priory.data.table import Table
@@ -90,7 +98,11 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
         self.model_ = self._fit(self._source(X, y, sample_weight))
         return self
 
-    def _source(self, X: Any, y: Any, sample_weight: Any) -> MemorySource:
+    def _source(self, X: Any, y: Any, sample_weight: Any) -> Source:
+        if is_partitioned(X):
+            from priory.data.cluster.frames import spread
+
+            return spread(X, y, sample_weight, self.types)
         if getattr(y, "ndim", 1) == 2 and y.shape[1] == 1:
             message = "A column-vector y was passed when a 1d array was expected"
             warnings.warn(message, DataConversionWarning, stacklevel=3)
@@ -101,8 +113,16 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
     def classes_(self) -> Classes:
         return self._model.classes
 
+    def _lazily(self, method: str, X: Any, **like: Any) -> Any:
+        from priory.data.cluster.frames import lazily
+
+        # On a copy, since this estimator may be fitted again before the result is computed.
+        return lazily(getattr(copy(self).set_params(n_jobs=None), method), X, **like)
+
     def predict_proba(self, X: Any) -> Floats:
-        """(rows, classes), in the order of `classes_`."""
+        """(rows, classes), in the order of `classes_`. A Dask frame gives a Dask frame."""
+        if is_partitioned(X):
+            return cast(Floats, self._lazily("predict_proba", X, columns=self.classes_))
         with jobs(self.n_jobs):
             return self._model.predict_proba(self._table(X))
 
@@ -113,25 +133,38 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
         return dict(zip(model.classes.tolist(), probabilities, strict=True))
 
     def predict_log_proba(self, X: Any) -> Floats:
+        if is_partitioned(X):
+            return cast(Floats, self._lazily("predict_log_proba", X, columns=self.classes_))
         with jobs(self.n_jobs):
             return self._model.predict_log_proba(self._table(X))
 
     def predict(self, X: Any) -> Classes:
         """The most probable class of each row. A tie goes to the first in `classes_`."""
+        if is_partitioned(X):
+            return cast(Classes, self._lazily("predict", X, dtype=self.classes_.dtype))
         with jobs(self.n_jobs):
             return self.classes_[self._model.predict_index(self._table(X))]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the labeled rows."""
-        table, (classes, index) = self._table(X), encode_labels(y)
-        if len(index) != table.n_rows:
-            raise InputError(f"X has {table.n_rows:,} rows, but y has {len(index):,} labels")
-        weight = encode_weights(sample_weight, table.n_rows) * (index >= 0)
-        if not weight.any():
+        if is_partitioned(X):
+            from priory.data.cluster.frames import summed
+
+            right, labeled = summed(self._weight_right, X, y, sample_weight)
+        else:
+            with jobs(self.n_jobs):
+                right, labeled = self._weight_right(X, y, sample_weight)
+        if not labeled:
             raise InputError("no row has a label, so there is nothing to score")
-        with jobs(self.n_jobs):
-            right = self._model.predict_index(table) == renumbered(index, classes, self.classes_)
-        return float(np.average(right, weights=weight))
+        return float(right / labeled)
+
+    def _weight_right(self, X: Any, y: Any, sample_weight: Any) -> Floats:
+        """The weight of the rows that are predicted right, and that of all labeled rows."""
+        table, (classes, index) = self._table(X), encode_labels(y)
+        require_one_label_a_row(table.n_rows, len(index))
+        weight = encode_weights(sample_weight, table.n_rows) * (index >= 0)
+        right = self._model.predict_index(table) == renumbered(index, classes, self.classes_)
+        return np.array([weight[right].sum(), weight.sum()])
 
     def explain(self, X: Any, against: Any = None) -> pl.DataFrame:
         """The evidence for each row's predicted class against the runner-up, or a named class.

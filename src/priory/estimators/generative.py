@@ -127,7 +127,7 @@ class NaiveBayes(Generative):
                 )
                 self.model_ = updates.with_rows(model, source)
             else:
-                source = self._source(X, y, sample_weight)
+                source = MemorySource.of(X, y, sample_weight, types=self.types)
                 self.model_ = self._fit(source.with_classes(united(source.classes, declared)))
         return self
 

@@ -108,8 +108,8 @@ class Statistics(ABC):
 
 
 class NeverLearned(InputError):
-    def __init__(self) -> None:
-        super().__init__("cannot forget these rows: the model has not learned all of them")
+    def __str__(self) -> str:
+        return "cannot forget these rows: the model has not learned all of them"
 
 
 Stats = TypeVar("Stats", bound=Statistics)
@@ -180,4 +180,4 @@ def ratio(above: Any, below: Any, otherwise: Any) -> Floats:
     """`above / below`, and `otherwise` where there is nothing to divide by."""
     if np.all(below):
         return np.asarray(above / below)
-    return np.where(below > 0, above / np.where(below > 0, below, 1), otherwise)
+    return np.asarray(np.where(below > 0, above / np.where(below > 0, below, 1), otherwise))

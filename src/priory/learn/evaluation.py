@@ -8,7 +8,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from priory.data.labels import Classes, class_series, encode_labels, positions, renumbered, united
+from priory.data.labels import (
+    Classes,
+    class_series,
+    encode_labels,
+    positions,
+    renumbered,
+    require_one_label_a_row,
+    united,
+)
 from priory.data.source import Source
 from priory.data.table import Table
 from priory.errors import InputError
@@ -144,8 +152,7 @@ class Evaluation:
 def evaluate(model: Model, table: Table, y: Any) -> Evaluation | None:
     """The model's scores on the labeled rows, if there are any. An unknown label is a miss."""
     found, index = encode_labels(y)
-    if len(index) != table.n_rows:
-        raise InputError(f"X has {table.n_rows:,} rows, but y has {len(index):,} labels")
+    require_one_label_a_row(table.n_rows, len(index))
     if len(labeled := np.flatnonzero(index >= 0)) < table.n_rows:
         table, index = table.take(labeled), index[labeled]
     unknown = found[positions(found, model.classes) < 0]

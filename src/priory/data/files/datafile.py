@@ -9,6 +9,7 @@ import polars as pl
 
 from priory.data.files.block import Block
 from priory.data.files.columns import Chooser, Column, Want
+from priory.data.files.findings import Findings
 from priory.data.files.formats import open_rows
 from priory.data.files.names import Names
 from priory.data.files.origins import find_origins
@@ -26,6 +27,7 @@ class Batch:
     block: Block
     features: Any  # a typed polars frame; for svmlight, a CSR matrix
     labels: pl.Series | None  # null where blank, and where `fill` wrote the label
+    weights: None = None  # every row of a file counts once
 
     @property
     def cells(self) -> pl.DataFrame:
@@ -207,6 +209,23 @@ class DataFile:
         """A batch's labels, with those that an earlier `fill` wrote."""
         assert self.label
         return self._columns[self.label].read(cells[self.label])[0]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy reads the rows for itself."""
+        return vars(self) | {"_whole": None, "_cached": None}
+
+    def findings(self) -> Findings:
+        """What the last pass came across, for a copy of this file that did not make it."""
+        spelled = {n: c.spellings.cells for n, c in self._columns.items() if c.spellings}
+        notes = [note for part in self.parts for note in part.notes.values()]
+        return Findings(spelled, self._strays, self.n_guessed, notes)
+
+    def absorb(self, findings: Findings) -> None:
+        for name, cells in findings.spellings.items():
+            self._columns[name].read(pl.Series(cells, dtype=pl.String))
+        self._strays, self.n_guessed = findings.strays, findings.n_guessed
+        known = self.notes
+        self._notes += [note for note in findings.notes if note not in known]
 
     @property
     def notes(self) -> list[str]:

@@ -19,12 +19,14 @@ def find_origins(pattern: str | os.PathLike[str]) -> list[Origin]:
     if name == "-":
         return [_spooled(sys.stdin.buffer, "standard input")]
     if name and (path.is_file() or path.is_dir()):
-        return [Origin(path, name)]
+        return [Origin(path.absolute(), name)]
     if name and path.exists():
         with path.open("rb") as pipe:
             return [_spooled(pipe, name)]
     matches = sorted(glob.glob(name, recursive=True))  # noqa: PTH207 - it may be absolute
-    if found := [Origin(Path(match), match) for match in matches if Path(match).is_file()]:
+    if found := [
+        Origin(Path(match).absolute(), match) for match in matches if Path(match).is_file()
+    ]:
         return found
     raise InputError(f"there is no file {name!r}")
 

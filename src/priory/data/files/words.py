@@ -52,6 +52,11 @@ class Spellings:
             self._values[value] = value
             self._by_key.setdefault(value_key(value), value)
 
+    @property
+    def cells(self) -> list[str]:
+        """Every spelling so far, in the order in which they came."""
+        return list(self._values)
+
     def value(self, cell: str) -> str | None:
         if cell in self._values:
             return self._values[cell]
