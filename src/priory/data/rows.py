@@ -9,7 +9,7 @@ import numpy as np
 
 from priory.data.sparse import Sparse
 from priory.kernels.arrays import Codes, Floats, Ints, Singles
-from priory.kernels.rows import multiply
+from priory.kernels.term_tables import multiply
 
 
 @dataclass(frozen=True, eq=False)

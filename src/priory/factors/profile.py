@@ -20,7 +20,7 @@ from priory.factors.base import Factor, ratio
 from priory.factors.counts import Counts
 from priory.factors.linear import Linear, seen_cells, sum_by_class
 from priory.kernels.arrays import Floats, Singles
-from priory.kernels.rows import add_shares, leave_out
+from priory.kernels.term_tables import add_shares, leave_out
 
 
 def inverse_background(rows: Rows) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from priory.data.labels import Labels
 from priory.data.rows import Rows
 from priory.kernels.arrays import Floats, Ints, Singles
-from priory.kernels.rows import count_information, sum_squares, widen_margins
+from priory.kernels.term_tables import count_information, sum_squares, widen_margins
 from priory.kernels.threads import in_order
 
 N_FOLDS = 4
