@@ -3,10 +3,10 @@
     python benchmarks/neural.py DATA/tables [--quick]
 
 DATA/tables holds Parquet files whose class column is `label`. Both networks have one hidden layer
-of 100 ReLU units, Adam and batches of 200. Accuracy is on a held-out third, each with its default
-settings; priory reads the raw frame, and scikit-learn gets it imputed, standardized and one-hot.
-For time, both get that same matrix and run a fixed number of epochs on all its rows; scikit-learn
-is timed in both precisions.
+of 100 ReLU units, Adam and batches of 200. Accuracy is on a held-out third (of a small table, up
+to five of them), each with its default settings; priory reads the raw frame, and scikit-learn gets
+it imputed, standardized and one-hot. For time, both get that same matrix and run a fixed number of
+epochs on all its rows; scikit-learn is timed in both precisions.
 """
 
 import argparse
@@ -58,13 +58,18 @@ def measure(path, most_rows, clock):
     frame = pd.read_parquet(path)
     frame = frame.sample(min(len(frame), most_rows), random_state=0)
     y = frame.pop("label").astype(str).to_numpy(object)
-    train, test, y_train, y_test = train_test_split(frame, y, test_size=1 / 3, random_state=0)
-    fitted = encoder().fit(train.apply(plain))
-    X, X_test = (fitted.transform(part.apply(plain)) for part in (train, test))
+    accuracies = []
+    for seed in range(np.clip(5000 // len(frame), 1, 5)):  # one split of a small table is noise
+        split = train_test_split(frame, y, test_size=1 / 3, random_state=seed)
+        train, test, y_train, y_test = split
+        fitted = encoder().fit(train.apply(plain))
+        X, X_test = (fitted.transform(part.apply(plain)) for part in (train, test))
+        ours = NeuralClassifier().fit(train, y_train).score(test, y_test)
+        theirs = MLPClassifier(random_state=0).fit(X, y_train).score(X_test, y_test)
+        accuracies.append((ours, theirs))
     codes = np.unique(y_train, return_inverse=True)[1]
     return [
-        NeuralClassifier().fit(train, y_train).score(test, y_test),
-        MLPClassifier(random_state=0).fit(X, y_train).score(X_test, y_test),
+        *np.mean(accuracies, axis=0),
         epoch_time(NeuralClassifier(), X, codes, clock),
         epoch_time(MLPClassifier(random_state=0), X, codes, clock),
         epoch_time(MLPClassifier(random_state=0), X.astype(np.float32), codes, clock),
