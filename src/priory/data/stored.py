@@ -1,7 +1,8 @@
 """Marks the classes that a model file may hold, and helps them check what was loaded."""
 
+import dataclasses
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,17 +11,30 @@ from priory.errors import InputError
 
 Class = TypeVar("Class", bound=type)
 
+
+class Form(NamedTuple):
+    """How a class appears in model files."""
+
+    tag: str
+    names: dict[str, str]  # from each attribute to its name in the file
+
+
 CLASSES: dict[str, type] = {}
-TAGS: dict[type, str] = {}
+FORMS: dict[type, Form] = {}
 
 
-def stored(tag: str) -> Callable[[Class], Class]:
-    """Let a dataclass into model files. The tag and the field names are part of the format."""
+def stored(tag: str, /, **renamed: str) -> Callable[[Class], Class]:
+    """Let a dataclass into model files, as a record of its fields.
+
+    Files know the tag and not the class, which may be renamed or moved. So may a field, given
+    `attribute="name in the file"`. Any other change to the fields needs a migration.
+    """
 
     def register(cls: Class) -> Class:
         if CLASSES.setdefault(tag, cls) is not cls:
             raise TypeError(f"two classes are stored as {tag!r}")
-        TAGS[cls] = tag
+        attributes = [field.name for field in dataclasses.fields(cls) if field.init]
+        FORMS[cls] = Form(tag, {name: renamed.get(name, name) for name in attributes})
         return cls
 
     return register

@@ -12,7 +12,7 @@ import numpy as np
 from priory.data.schema import Schema
 from priory.data.stored import require, require_within, stored
 from priory.data.table import Table
-from priory.kernels.arrays import Codes, Floats, Ints
+from priory.kernels.arrays import Codes, Ints
 
 if TYPE_CHECKING:
     import polars as pl
@@ -54,17 +54,6 @@ class Keyed(ABC):
     @abstractmethod
     def survey(self, table: Table) -> Self:
         """The same view over (at least) the keys that this table holds."""
-
-
-@stored("numbers")
-@dataclass(frozen=True, eq=False)
-class Numbers(View[Floats]):
-    """Columns as they are: (rows, columns), NaN where missing."""
-
-    columns: Ints
-
-    def read(self, table: Table) -> Floats:
-        return table.numbers(self.columns)
 
 
 class CodeView(View[Codes]):

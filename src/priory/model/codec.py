@@ -1,81 +1,147 @@
-"""Turns stored classes into JSON plus named arrays, and back, trusting nothing that it reads."""
+"""Turns records into JSON plus named arrays, and back, trusting nothing that it reads.
+
+Nothing here knows what a record means, so this reads every version of the format.
+"""
 
 from __future__ import annotations
 
-import dataclasses
 import datetime
 import decimal
+import fractions
 import json
-import types
-import typing
-from collections.abc import Callable, Mapping
-from functools import cache
-from typing import Any
+import math
+import re
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from priory.data.stored import CLASSES, TAGS, require
+from priory.data.stored import require
 from priory.errors import InputError
 
 Arrays = dict[str, NDArray[Any]]
 
-# Labels and options may be of these types. A datetime is also a date, so it comes first.
-_SPELLED: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
-    "datetime": (datetime.datetime, datetime.datetime.isoformat, datetime.datetime.fromisoformat),
-    "date": (datetime.date, datetime.date.isoformat, datetime.date.fromisoformat),
-    "time": (datetime.time, datetime.time.isoformat, datetime.time.fromisoformat),
-    "duration": (
+RECORDS = "records"  # the array that holds the JSON
+
+_DEEPEST = 32
+_LONGEST_AXIS = 2**31  # an empty array could otherwise claim any shape
+_MOST_LABEL_BYTES = 2**28
+_LABEL_DTYPE = re.compile(r"\|O|\|S\d+|<U\d+|<[mM]8(\[\w+\])?")
+# Records may share parts, so a small file could unfold into endless work. Count that work in bytes.
+_COST_OF_A_RECORD = 1000
+_MOST_COST_A_BYTE = 1000
+
+
+@dataclass(eq=False)
+class Record:
+    """One object of a model, as plain data. A field holds a value, or further records."""
+
+    tag: str
+    fields: dict[str, Any]
+
+
+class _Spelling(NamedTuple):
+    kind: type
+    write: Callable[[Any], Any]
+    read: Callable[[Any], Any]
+
+
+# What labels and options may be, beyond JSON's own. A datetime is also a date, so it comes first.
+_SPELLINGS = {
+    "float": _Spelling(float, repr, float),
+    "datetime": _Spelling(
+        datetime.datetime, datetime.datetime.isoformat, datetime.datetime.fromisoformat
+    ),
+    "date": _Spelling(datetime.date, datetime.date.isoformat, datetime.date.fromisoformat),
+    "time": _Spelling(datetime.time, datetime.time.isoformat, datetime.time.fromisoformat),
+    "duration": _Spelling(
         datetime.timedelta,
         lambda span: [span.days, span.seconds, span.microseconds],
         lambda parts: datetime.timedelta(*parts),
     ),
-    "decimal": (decimal.Decimal, str, decimal.Decimal),
-    "bytes": (bytes, bytes.hex, bytes.fromhex),
+    "datetime64": _Spelling(np.datetime64, str, np.datetime64),
+    "timedelta64": _Spelling(
+        np.timedelta64,
+        lambda span: [int(span.astype(np.int64)), np.datetime_data(span.dtype)[0]],
+        lambda parts: np.timedelta64(*parts),
+    ),
+    "decimal": _Spelling(decimal.Decimal, str, decimal.Decimal),
+    "fraction": _Spelling(
+        fractions.Fraction,
+        lambda ratio: [ratio.numerator, ratio.denominator],
+        lambda parts: fractions.Fraction(parts[0], parts[1]),
+    ),
+    "bytes": _Spelling(bytes, bytes.hex, bytes.fromhex),
+    "uuid": _Spelling(uuid.UUID, str, uuid.UUID),
 }
 
 
-class Encoder:
-    """Objects and arrays that are shared stay shared: each is written once and then numbered."""
+def encode(root: Record) -> Arrays:
+    encoder = _Encoder()
+    encoder.encode(root)
+    return encoder.arrays | {RECORDS: as_json(encoder.records)}
+
+
+def decode(arrays: Arrays) -> Record:
+    return _Decoder(arrays).root()
+
+
+def as_json(value: object) -> NDArray[np.uint8]:
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    return np.frombuffer(text.encode(errors="backslashreplace"), np.uint8)
+
+
+class _Encoder:
+    """Records and arrays that are shared stay shared: each is written once, and then named."""
 
     def __init__(self) -> None:
-        self.objects: list[dict[str, Any]] = []  # each refers only to earlier ones
+        self.records: list[dict[str, Any]] = []  # each refers only to earlier ones
         self.arrays: Arrays = {}
-        self._written: dict[int, tuple[object, Any]] = {}
+        self._written: dict[int, tuple[object, Any]] = {}  # the object keeps its id taken
 
     def encode(self, value: Any) -> Any:
-        if isinstance(value, np.generic):
-            value = value.item()
-        if value is None or isinstance(value, bool | int | float | str):
+        if isinstance(value, np.generic) and value.dtype.kind not in "mM":
+            value = float(value) if isinstance(value, np.floating) else value.item()
+        if value is None or isinstance(value, bool | int | str):
+            return value
+        if isinstance(value, float) and math.isfinite(value):
             return value
         if id(value) not in self._written:
             self._written[id(value)] = value, self._encode(value)
         return self._written[id(value)][1]
 
     def _encode(self, value: Any) -> Any:
-        if type(value) in TAGS:
-            names = [field.name for field in dataclasses.fields(value) if field.init]
-            fields = {name: self.encode(getattr(value, name)) for name in names}
-            self.objects.append({"class": TAGS[type(value)], "fields": fields})
-            return {"object": len(self.objects) - 1}
-        if isinstance(value, np.ndarray):
-            if value.dtype.kind in "biuf":
-                return {"array": self._keep(value)}
-            items = value.astype(np.int64) if value.dtype.kind in "mM" else value
-            dtype = value.dtype.kind if value.dtype.kind in "US" else value.dtype.str
-            return {"items": [dtype, self.encode(items.tolist())]}
+        for form, spelling in _SPELLINGS.items():
+            if isinstance(value, spelling.kind):
+                return {form: spelling.write(value)}
+        if isinstance(value, Record):
+            fields = {name: self.encode(field) for name, field in value.fields.items()}
+            self.records.append({"type": value.tag, "fields": fields})
+            return {"record": len(self.records) - 1}
         if isinstance(value, pl.Series) and value.dtype == pl.String:
-            text = json.dumps(value.to_list(), ensure_ascii=False, separators=(",", ":"))
-            return {"strings": self._keep(np.frombuffer(text.encode(), np.uint8))}
-        if isinstance(value, list | tuple):
-            return {"list" if isinstance(value, list) else "tuple": list(map(self.encode, value))}
+            return {"strings": self._keep(as_json(value.to_list()))}
         if isinstance(value, Mapping):
             return {"dict": [list(map(self.encode, pair)) for pair in value.items()]}
-        for name, (kind, spell, _) in _SPELLED.items():
-            if isinstance(value, kind):
-                return {name: spell(value)}
-        raise InputError(f"a model file cannot hold a {type(value).__name__}, such as {value!r}")
+        if isinstance(value, Sequence):
+            items = list(map(self.encode, value))
+            return {"list": items} if isinstance(value, list) else items
+        if hasattr(value, "__array__"):
+            return self._array(np.asarray(value))
+        raise InputError(
+            f"a model file cannot hold a label or option of type {type(value).__name__}, such as "
+            f"{value!r}; use strings, numbers or dates"
+        )
+
+    def _array(self, array: NDArray[Any]) -> Any:
+        array = array.astype(array.dtype.newbyteorder("<"), copy=False)
+        if array.dtype.kind in "biuf":
+            return {"array": self._keep(array.astype("<f8") if array.itemsize > 8 else array)}
+        items = array.astype(np.int64) if array.dtype.kind in "mM" else array
+        return {"items": [array.dtype.str, array.shape, self.encode(tuple(items.flat))]}
 
     def _keep(self, array: NDArray[Any]) -> str:
         name = str(len(self.arrays))
@@ -83,65 +149,79 @@ class Encoder:
         return name
 
 
-class Decoder:
-    def __init__(self, objects: list[dict[str, Any]], arrays: Arrays) -> None:
-        self._arrays = arrays
-        self.objects: list[Any] = []
-        for described in objects:
-            cls = CLASSES[described["class"]]
-            fields = {name: self._decode(value) for name, value in described["fields"].items()}
-            for name, value in fields.items():
-                require(_fits(value, _annotations(cls)[name]), f"type of {TAGS[cls]}.{name}")
-            self.objects.append(cls(**fields))
+class _Decoded(NamedTuple):
+    value: Any
+    cost: int
+    depth: int
 
-    def _decode(self, encoded: Any) -> Any:
+
+class _Decoder:
+    def __init__(self, arrays: Arrays) -> None:
+        self._arrays = arrays
+        self._records: list[_Decoded] = []
+        self._named: dict[tuple[str, str], Any] = {}
+        self._cost = self._depth = 0  # of the record being read, with all that it refers to
+
+    def root(self) -> Record:
+        budget = _MOST_COST_A_BYTE * sum(array.nbytes for array in self._arrays.values())
+        for described in json.loads(self._arrays[RECORDS].tobytes()):
+            self._cost, self._depth = _COST_OF_A_RECORD, 0
+            fields = {name: self._decode(field, 1) for name, field in described["fields"].items()}
+            require(self._cost <= budget, "sharing of records")
+            record = Record(described["type"], fields)
+            self._records.append(_Decoded(record, self._cost, self._depth))
+        require(self._records, "list of records")
+        return record
+
+    def _decode(self, encoded: Any, depth: int) -> Any:
+        self._reach(depth)
+        if isinstance(encoded, list):
+            return tuple(self._decode(item, depth + 1) for item in encoded)
         if not isinstance(encoded, dict):
-            require(not isinstance(encoded, list), "value")
             return encoded
         ((form, content),) = encoded.items()
         match form:
-            case "object":
-                return self.objects[content]
-            case "array":
-                return np.require(self._arrays[content], requirements=["C", "W", "A"])
+            case "record":
+                require(type(content) is int and 0 <= content < len(self._records), "reference")
+                record, cost, below = self._records[content]
+                self._cost += cost
+                self._reach(depth + below)
+                return record
+            case "array" | "strings":
+                array = self._arrays[content]
+                self._cost += array.nbytes
+                if (form, content) not in self._named:
+                    self._named[form, content] = (_numbers if form == "array" else _strings)(array)
+                return self._named[form, content]
             case "items":
-                dtype, items = np.dtype(content[0]), self._decode(content[1])
-                require(dtype.kind in "OmM" or content[0] in ("U", "S"), "array type")
-                return np.array(items, dtype)
-            case "strings":
-                return pl.Series(json.loads(self._arrays[content].tobytes()), dtype=pl.String)
-            case "list" | "tuple":
-                return (list if form == "list" else tuple)(map(self._decode, content))
+                dtype, shape, items = content
+                return _items(dtype, shape, self._decode(items, depth))
+            case "list":
+                return list(self._decode(content, depth))
             case "dict":
-                return {self._decode(key): self._decode(value) for key, value in content}
-        return _SPELLED[form][2](content)
+                return dict(self._decode(content, depth))
+        require(form in _SPELLINGS, "form of a value")
+        return _SPELLINGS[form].read(content)
+
+    def _reach(self, depth: int) -> None:
+        require(depth <= _DEEPEST, "depth of nesting")
+        self._depth = max(self._depth, depth)
 
 
-@cache
-def _annotations(cls: type) -> dict[str, Any]:
-    return typing.get_type_hints(cls, localns={"pl": pl})
+def _numbers(array: NDArray[Any]) -> NDArray[Any]:
+    require(array.dtype.kind in "biuf", "type of an array")
+    require(max(array.shape, default=0) < _LONGEST_AXIS, "shape of an array")
+    require(array.dtype != bool or array.view(np.uint8).max(initial=0) <= 1, "booleans")
+    return np.require(array, requirements=["C", "W", "A"])
 
 
-def _fits(value: Any, annotation: Any) -> bool:
-    """Whether a value is of the annotated type, down to the element type of arrays."""
-    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
-    if annotation is Any or isinstance(annotation, typing.TypeVar):
-        return True
-    if origin in (typing.Union, types.UnionType):
-        return any(_fits(value, option) for option in arguments)
-    if origin is typing.Literal:
-        return value in arguments
-    if annotation is float:
-        return isinstance(value, int | float)
-    if not isinstance(value, origin or annotation):
-        return False
-    if origin is np.ndarray:
-        (element,) = typing.get_args(arguments[1])
-        return element is Any or bool(value.dtype == element)
-    if origin is list or (origin is tuple and arguments[-1] is ...):
-        return all(_fits(item, arguments[0]) for item in value)
-    if origin is tuple:
-        return len(value) == len(arguments) and all(map(_fits, value, arguments))
-    if origin is dict:
-        return all(all(map(_fits, pair, arguments)) for pair in value.items())
-    return True
+def _strings(array: NDArray[Any]) -> pl.Series:
+    strings = json.loads(array.tobytes())
+    require(type(strings) is list and set(map(type, strings)) <= {str, type(None)}, "strings")
+    return pl.Series(strings, dtype=pl.String)
+
+
+def _items(dtype: str, shape: list[int], items: tuple[Any, ...]) -> NDArray[Any]:
+    require(_LABEL_DTYPE.fullmatch(dtype), "type of an array")
+    require(np.dtype(dtype).itemsize * len(items) <= _MOST_LABEL_BYTES, "size of an array")
+    return np.fromiter(items, dtype, len(items)).reshape(shape)

@@ -1,90 +1,99 @@
 """Model files: safetensors with JSON metadata, so that loading runs no code from the file."""
 
 import hashlib
-import importlib
 import json
 import os
-import pkgutil
-from functools import cache
+from dataclasses import replace
+from numbers import Integral
 from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
-from safetensors import SafetensorError, safe_open
+from polars.exceptions import PanicException
+from safetensors import safe_open
 
 from priory.data.atomic import replacing
 from priory.data.stored import require
 from priory.errors import InputError
-from priory.model.codec import Arrays, Decoder, Encoder
+from priory.model.binding import as_record, from_record
+from priory.model.codec import Arrays, decode, encode
+from priory.model.migrations import format_version, upgrade
 from priory.model.model import Model
 
-FORMAT_VERSION = 1
 _KEY = "priory"
+_OPENING = b'{"__metadata__":{"priory"'  # after the eight bytes of the header's length
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write the file whole, or leave what was there."""
-    encoder = Encoder()
-    encoder.encode(model)
-    write(encoder.objects, encoder.arrays, Path(path))
-
-
-def write(objects: object, arrays: Arrays, path: Path) -> None:
-    described = json.dumps(objects, separators=(",", ":")).encode()
-    arrays = arrays | {"objects": np.frombuffer(described, np.uint8)}
-    header = json.dumps({"version": FORMAT_VERSION, "sha256": _digest(arrays)})
-    content = safetensors.numpy.save(arrays, {_KEY: header})
+    if not isinstance(model.options.get("random_state", 0), Integral):
+        model = replace(model, options=model.options | {"random_state": None})  # a generator
+    arrays = encode(as_record(model))
+    # Better to hear now, with the model still at hand, that its file would not open.
+    _model_in(arrays, format_version(), "this model cannot be saved")
+    content = packed(arrays, format_version())
     with replacing(path) as temporary:
         temporary.write_bytes(content)
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    path = Path(path)
-    arrays = read(path)
-    _import_stored_classes()
+    return _model_in(*read(Path(path)), f"{path} is not a valid priory model")
+
+
+def packed(arrays: Arrays, version: int) -> bytes:
+    header = json.dumps({"version": version, "sha256": _digest(arrays, version)})
+    return safetensors.numpy.save(arrays, {_KEY: header})
+
+
+def read(path: Path) -> tuple[Arrays, int]:
+    """The file's arrays and format version, once its checksum is found in order."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a regular file, as a priory model must be")
+    with path.open("rb") as file:
+        was_ours = file.read(8 + len(_OPENING)).endswith(_OPENING)
     try:
-        model = Decoder(json.loads(arrays["objects"].tobytes()), arrays).objects[-1]
-        require(isinstance(model, Model), "contents")
+        with safe_open(path, "numpy") as tensors:
+            header = json.loads(tensors.metadata()[_KEY])
+            require(type(version := header["version"]) is int and version > 0, "version")
+            # A later version may keep its arrays and checksum in other ways.
+            if version <= format_version():
+                arrays = {name: tensors.get_tensor(name) for name in tensors.offset_keys()}
+                is_intact = header["sha256"] == _digest(arrays, version)
+    except (MemoryError, OSError):
+        raise
+    except Exception:
+        cause = "is cut short or damaged" if was_ours else "is not a priory model file"
+        raise InputError(f"{path} {cause}") from None
+    if version > format_version():
+        raise InputError(
+            f"{path} has format version {version}, and this priory reads up to "
+            f"{format_version()}; upgrade priory"
+        )
+    if not is_intact:
+        raise InputError(f"{path} was altered or damaged after it was saved")
+    return arrays, version
+
+
+def _model_in(arrays: Arrays, version: int, refusal: str) -> Model:
+    try:
         with np.errstate(all="ignore"):
+            root = decode(arrays)
+            upgrade(root, version)
+            model = from_record(root)
+            if not isinstance(model, Model):
+                raise InputError("it holds something else")
             model.check()
-    # Whatever goes wrong with a file that anyone may have written has the same remedy.
-    except Exception as error:
-        raise InputError(f"{path} is not a valid priory model: {error}") from None
-    assert isinstance(model, Model)
+    # Whatever goes wrong with records that anyone may have written has the same remedy.
+    except (Exception, PanicException) as error:
+        cause = error if isinstance(error, InputError) else f"{error!r:.200}"
+        raise InputError(f"{refusal}: {cause}") from error
     return model
 
 
-def read(path: Path) -> Arrays:
-    """The file's arrays, once its version and checksum are found in order."""
-    path.open("rb").close()  # a missing or unreadable file gets the system's own error
-    try:
-        with safe_open(path, "numpy") as file:
-            header = json.loads(file.metadata()[_KEY])
-            version, digest = int(header["version"]), header["sha256"]
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except (SafetensorError, ArithmeticError, AttributeError, KeyError, TypeError, ValueError):
-        raise InputError(f"{path} is not a priory model file, or it is cut short") from None
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {version}, and this priory reads up to {FORMAT_VERSION}; "
-            "upgrade priory"
-        )
-    if version < 1 or digest != _digest(arrays):
-        raise InputError(f"{path} was altered or damaged after it was saved")
-    return arrays
-
-
-def _digest(arrays: Arrays) -> str:
-    digest = hashlib.sha256()
+def _digest(arrays: Arrays, version: int) -> str:
+    digest = hashlib.sha256(f"{version}\n".encode())
     for name, array in sorted(arrays.items()):
-        digest.update(f"{name} {array.dtype.str} {array.shape}".encode())
+        shape = ",".join(map(str, array.shape))
+        digest.update(f"{name} {array.dtype.kind}{array.itemsize} {shape}\n".encode())
         digest.update(array.reshape(-1).view(np.uint8).data)
     return digest.hexdigest()
-
-
-@cache
-def _import_stored_classes() -> None:
-    """Importing a class is what registers it."""
-    for package in ("priory.factors", "priory.backprop", "priory.model"):
-        for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
-            importlib.import_module(f"{package}.{module.name}")

@@ -1,0 +1,25 @@
+"""Brings the records of older model files up to date, so that only this module knows the past.
+
+To change what models store, append a function to `MIGRATIONS`, which raises the format's version,
+and run tests/safety/saved.py. docs/model-files.md has an example. A released migration is never
+edited.
+"""
+
+from collections.abc import Callable
+
+from priory.model.binding import records_in
+from priory.model.codec import Record
+
+# The first turns version 1 into 2, and so on. Each is called on every record of a file, parts
+# before wholes, and changes it in place. It sees data that no check has passed yet.
+MIGRATIONS: list[Callable[[Record], None]] = []
+
+
+def format_version() -> int:
+    return len(MIGRATIONS) + 1
+
+
+def upgrade(root: Record, version: int) -> None:
+    for migrate in MIGRATIONS[version - 1 :]:
+        for record in records_in(root):
+            migrate(record)
