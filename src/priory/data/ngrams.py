@@ -55,8 +55,9 @@ class Ngrams(Vocabulary):
         document = np.repeat(np.arange(len(lengths)), lengths)
         first = np.arange(1, len(starts))[:, None] + 1 - np.arange(self.order + 1)
         inside = first >= edges[document, None]
-        run_stops = np.where(inside, stops[1:, None], len(line.text) - 1)
-        run_starts = np.where(inside, starts.take(first, mode="clip"), len(line.text) - 2)
+        zero = len(line.text) - 9  # past the words, and still followed by a spare octet
+        run_stops = np.where(inside, stops[1:, None], zero + 1)
+        run_starts = np.where(inside, starts.take(first, mode="clip"), zero)
         run_starts[:, 0] = run_stops[:, 0]
         last_token = corpus.offsets[1:][sizes > 0] - 1
         tokens = np.minimum(word[1:] - document - 1, last_token[document])
