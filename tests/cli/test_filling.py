@@ -223,7 +223,7 @@ def test_the_demo_beats_chance_by_far(cli, monkeypatch, tmp_path):
         ("--help", {"numpy", "polars", "numba", "rich"}),
         (
             "fill shop.csv -l kind",
-            {"sklearn", "pandas", "pyarrow", "scipy.stats", "scipy.optimize"},
+            {"sklearn", "pandas", "pyarrow", "scipy.linalg"},
         ),
     ],
 )

@@ -13,7 +13,7 @@ SHARED = SECTIONS["Options for training"] + SECTIONS["Options for reading"]
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_option_is_documented(name):
-    documented = set(re.findall(r"--[a-z-]+", SECTIONS[name] + SHARED))
+    documented = set(re.findall(r"--[a-z0-9-]+", SECTIONS[name] + SHARED))
     for parameter in get_command(application()).commands[name].params:
         options = {o for o in parameter.opts + parameter.secondary_opts if o.startswith("--")}
         assert options <= documented

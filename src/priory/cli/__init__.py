@@ -82,10 +82,13 @@ def _fail(message: str, status: int = 1) -> int:
 
 
 def main() -> None:
+    import gc
     import signal
 
     # Unwinding, as on Ctrl-C, removes half-written files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # Idle BLAS threads spin and cost start-up time; priory runs BLAS on its own threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # or Python spends a tenth of a second on collecting what the exit frees anyway
+    sys.exit(status)

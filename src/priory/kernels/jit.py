@@ -9,6 +9,8 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,12 +21,24 @@ _FAST_MATH = {"reassoc", "contract"}
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "fastmath": _FAST_MATH}
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba's own imports all that compiling needs, SciPy included: a third of a short run.
+        rtsys.initialize(context)
+        with suppress(OSError):
+            return self._load_overload(signature, context)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full disk costs time, not the result
+            super().save_overload(signature, compiled)
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use, without the GIL, and keep the result on disk."""
     compiled = numba.njit(**_OPTIONS, no_cfunc_wrapper=True)(function)
     if not numba.config.DISABLE_JIT:
         with suppress(RuntimeError):  # a read-only install has nowhere to keep a cache
-            compiled.enable_caching()
+            compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
 
