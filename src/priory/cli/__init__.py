@@ -20,6 +20,8 @@ COMMANDS = (
     "predict",
     "evaluate",
     "explain",
+    "suggest",
+    "audit",
     "experiment",
 )
 

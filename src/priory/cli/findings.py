@@ -12,14 +12,22 @@ import numpy as np
 import polars as pl
 
 from priory.cli.steps import table_of
-from priory.data.files import DataFile, check_output
+from priory.data.files import DataFile, check_output, write
 from priory.data.files.formats import format_class
+from priory.data.files.names import unique_names
 from priory.data.sampling import sample_limit, sampled_rows
+from priory.data.source import MemorySource, Source
 from priory.data.table import Table
 from priory.errors import InputError
+from priory.learn.validation import Learner
 from priory.model.model import Model
+from priory.model.ranking import rank
+from priory.report import terminal
+from priory.report.listing import telling_first
 
 _WITH_COLUMNS = ("csv", "parquet", "xlsx", "jsonl", "arff")
+_FEW_COLUMNS, _RANKING_ROWS = 3, 500
+_DIGITS = 6
 
 
 def tables_of(file: DataFile, model: Model) -> Iterator[Table]:
@@ -41,7 +49,8 @@ def sample_of(file: DataFile, model: Model) -> tuple[Table, pl.Series | None]:
         features, labels = batch.features, batch.labels
         if kept is not None:
             features = pl.concat([kept.features, features])
-            labels = labels if labels is None else pl.concat([kept.labels, labels])
+            if labels is not None and kept.labels is not None:
+                labels = pl.concat([kept.labels, labels])
         origin = np.r_[origin, start:end]
         blank = np.ones(len(origin), bool) if labels is None else labels.is_null().to_numpy()
         rows = sampled_rows(origin, -blank.astype(np.int32), sample_limit(features.width))
@@ -64,6 +73,43 @@ def destination(output: str | None, file: DataFile) -> str | None:
     if output is None or (output == "-" and sys.stdout.isatty()):
         return None
     check_apart(output, file)
+    require_columns(output, file)
+    return output
+
+
+def require_columns(output: str, file: DataFile) -> None:
     if check_output(output, file) not in map(format_class, _WITH_COLUMNS):
         raise InputError(f"{output} must end in .csv, .tsv, .parquet, .xlsx, .jsonl or .arff")
-    return output
+
+
+def cells_at(file: DataFile, rows: pl.Series) -> pl.DataFrame:
+    """These rows as they were typed, in this order. Reading stops after the last one."""
+    wanted, back = np.unique(rows.to_numpy(), return_inverse=True)
+    parts, end = [], 0
+    for batch in file.batches(features=False):
+        start, end = end, end + batch.block.height
+        parts.append(batch.block.take(wanted[(start <= wanted) & (wanted < end)] - start).cells)
+        if end > wanted.max(initial=-1):
+            break
+    return pl.concat(parts)[back]
+
+
+def telling_columns(file: DataFile, source: Source, learner: Learner) -> list[str]:
+    """The columns to show of a row. A quick model of a few rows puts them in order."""
+    ranking = None
+    if len(file.features) > _FEW_COLUMNS and len(source.classes) > 1:
+        sample = source.sample(_RANKING_ROWS)
+        ranking = rank(learner(MemorySource(*sample, source.classes)), sample.table)
+    return telling_first(file.rows.columns, source.schema, ranking, file.label)
+
+
+def write_rows(output: str, found: pl.DataFrame, file: DataFile) -> None:
+    """Write the rows that `found` names: their numbers, the findings, and then their cells."""
+    cells = cells_at(file, found["row"])
+    added = found.drop("label", strict=False).with_columns(
+        pl.col("row") + 1, pl.col("^(probability|confidence)$").round(_DIGITS)
+    )
+    added.columns = unique_names(added.columns, taken=cells.columns)
+    write(output, [added.hstack(cells)], file)
+    if output != "-":
+        terminal.out.say("Wrote ", (terminal.visible(output), "bold"))

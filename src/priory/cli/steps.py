@@ -59,7 +59,11 @@ def working(task: str) -> Iterator[Update]:
 
 
 def open_to_train(
-    path: str, label: str | None, training: TrainingOptions, reading: FileOptions
+    path: str,
+    label: str | None,
+    training: TrainingOptions,
+    reading: FileOptions,
+    needs_label: bool = True,
 ) -> DataFile:
     types = {name: "ignore" for names in training.ignore or () for name in _listed(names)}
     for given in training.type or ():
@@ -68,7 +72,7 @@ def open_to_train(
             raise InputError(f"--type takes COLUMN=KIND, such as zip=category, not {given!r}")
         types[name] = kind.strip().lower()
     file = DataFile(path, Reading(**asdict(reading)), label=label, types=types)
-    if file.label is None:
+    if file.label is None and needs_label:
         raise InputError(f"name the label column with --label; {file.name} has {file.names}")
     if not file.features and not file.rows.sparse:
         raise InputError(f"{file.name} has no column to learn from besides {file.label!r}")
@@ -153,13 +157,13 @@ def table_of(batch: Batch, model: Model) -> Table:
     return as_table(features, model.schema)
 
 
-def beside(file: DataFile, ending: str) -> str:
+def beside(file: DataFile, ending: str, may_exist: bool = False) -> str:
     """A name for an output that the user has not named. It never replaces a file."""
     source = Path(file.name if len(file.parts) == 1 else "all").resolve()
     stem = Path(source.name.removesuffix(".gz")).stem if source.is_file() else source.name
     path = Path(stem + ending) if not source.exists() else source.with_name(stem + ending)
     name = os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
-    if path.exists():
+    if path.exists() and not may_exist:
         raise InputError(f"{name} exists; to replace it, pass -o {name}")
     return name
 

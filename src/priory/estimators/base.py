@@ -206,3 +206,32 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
 
         with jobs(self.n_jobs):
             return cross_validate(self._source(X, y, None), self._fit, folds)
+
+    def audit(self, X: Any, y: Any, every_row: bool = False) -> pl.DataFrame:
+        """The rows whose label is probably wrong, least probable first. This fits copies.
+
+        Each label is judged by a model that did not learn from it. The columns are row, label,
+        probability (of that label), likelier and confidence (in that class). With `every_row`,
+        rows whose label is the likeliest class are ranked too, with nulls in the last two.
+        """
+        from priory.learn.audit import audit
+
+        with jobs(self.n_jobs):
+            return audit(self._source(X, y, None), self._fit, self._kind, self._seed, every_row)
+
+    def suggest(self, X: Any, y: Any = None, n: int = 20) -> pl.DataFrame:
+        """The n unlabeled rows most worth labeling: in doubt, and unlike each other.
+
+        The columns are row, prediction and confidence; the last two are null until the labels
+        hold two classes. Without y, no row is labeled. This fits a copy.
+        """
+        from priory.learn.suggestions import suggest
+
+        with jobs(self.n_jobs):
+            if y is None:
+                y = np.full(as_table(X, types=self.types).n_rows, np.nan)
+            return suggest(self._source(X, y, None), self._fit, n, self._seed)
+
+    @property
+    def _seed(self) -> int | None:
+        return getattr(self, "random_state", 0)

@@ -74,7 +74,7 @@ def _changes(sample: Sample, rows: Ints, columns: Ints, least_repeats: int) -> F
     equal = values[:, 1:] == values[:, :-1]
     n_equal = equal.sum(axis=1)
     in_levels = (differ & equal).sum(axis=1) / (np.maximum(n_equal, 1) * chance)
-    return np.where(n_equal >= least_repeats, np.minimum(in_runs, in_levels), in_runs)
+    return np.asarray(np.where(n_equal >= least_repeats, np.minimum(in_runs, in_levels), in_runs))
 
 
 def _sortable(table: Table, columns: Ints) -> Floats:

@@ -11,6 +11,8 @@ from priory.model.model import Model
 
 Learner = Callable[[Source], Model]
 
+MOST_SCORES = 2**23  # held-out rows times classes
+
 
 def folds_of(index: Codes, n_folds: int, random_state: int = 0) -> list[Ints]:
     """The labeled rows, shuffled and dealt into folds so that each gets its share of a class."""

@@ -69,7 +69,7 @@ def evidence_of(model: Model, block: Table, against: int | None = None) -> Evide
     nats[:, 0] = model.bias[chosen] - model.bias[rival]
     for term in by_column:
         places = 1 + np.searchsorted(columns, term.columns)
-        add_columns(np.require(term.nats, np.float64, "CW"), places, nats)
+        add_columns(np.require(term.nats, np.float64, ["C", "W"]), places, nats)
     for name, amounts in joint:
         nats[:, 1 + len(columns) + joints.index(name)] += amounts
     nats[void, 1:] = 0

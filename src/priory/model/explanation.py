@@ -24,9 +24,14 @@ def explain(model: Model, table: Table, against: Any = None) -> pl.DataFrame:
     def work(block: Table, _: slice) -> pl.DataFrame:
         return _lines(evidence_of(model, block, rival), block, classes)
 
-    if frames := model.each_block(table, work):
+    frames: list[pl.DataFrame] = model.each_block(table, work)
+    if frames:
         return pl.concat(frames, rechunk=False)
-    types = {"row": pl.UInt32, "term": pl.Categorical, "value": _value_type(model.schema)}
+    types: dict[str, Any] = {
+        "row": pl.UInt32,
+        "term": pl.Categorical,
+        "value": _value_type(model.schema),
+    }
     sides = dict.fromkeys(("predicted", "against"), classes.dtype)
     return pl.DataFrame(schema={**types, "bits": pl.Float64, **sides})
 

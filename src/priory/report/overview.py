@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -77,7 +78,7 @@ class Overview:
 
 
 def _section(
-    console: SafeConsole, title: str, rows: list[list[str | Text]], total: int, right: list[int]
+    console: SafeConsole, title: str, rows: Sequence[Sequence[object]], total: int, right: list[int]
 ) -> None:
     if rows:
         console.say(title, style="bold")
