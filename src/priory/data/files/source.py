@@ -23,7 +23,7 @@ def source_of(file: DataFile, watch: Watch = lambda done: None) -> Source:
     """The file's rows: in memory if they take little of it, and otherwise read on every pass."""
     if file.in_memory or file.rows.sparse or file.label is None:
         batch = file.whole()
-        given = np.full(batch.block.height, np.nan) if batch.labels is None else batch.labels
+        given = [None] * batch.block.height if batch.labels is None else batch.labels
         return MemorySource.of(batch.features, given, types=file.feature_types)
     frames, labels, size = [], [], 0
     for batch in file.batches(quick=True):
