@@ -4,11 +4,13 @@ import gc
 import time
 import tracemalloc
 
+_LONG = 8  # seconds; a run that takes this long varies little, and is not repeated
+
 
 def best_seconds(work, budget=1.5, most=15):
     """The best of several runs, the first of which may compile."""
     times = []
-    while len(times) < 2 or (len(times) < most and sum(times[1:]) < budget):
+    while not times or (len(times) < most and sum(times[1:]) < budget and times[0] < _LONG):
         gc.collect()
         start = time.perf_counter()
         work()
