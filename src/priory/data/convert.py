@@ -5,20 +5,20 @@ from __future__ import annotations
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from priory.data.cluster import is_partitioned
+from priory.data.frame import FrameTable, holds_of
 from priory.data.labels import is_missing
 from priory.data.limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS
 from priory.data.schema import Holds, Kind, Schema
-from priory.data.table import DenseTable, SparseTable, Table
-from priory.errors import InputError, InputTypeError
-
-if TYPE_CHECKING:
-    import polars as pl
+from priory.data.series import series_of
+from priory.data.table import DenseTable, PandasTable, SparseTable, Table
+from priory.errors import InputError
 
 TEXT_COLUMN = "text"  # what a plain list of strings is called
 _HOLDS = {"b": Holds.BOOLEANS, "i": Holds.INTEGERS, "u": Holds.INTEGERS, "f": Holds.FLOATS}
@@ -49,21 +49,21 @@ def as_table(X: Any, schema: Schema | None = None, types: Mapping[Any, str] | No
 
         _check_shape(X.shape, MAX_SPARSE_COLUMNS, schema)
         return SparseTable(checked(X), _of_numbers(X, schema, types, sparse=True), X.shape[0])
-    if not isinstance(X, np.ndarray) and (found := _as_frame(X, schema)) is not None:
-        return _frame_table(*found, schema, types)
+    if type(X).__module__.startswith("pandas") and X.ndim == 2:
+        return _pandas_table(X, schema, types)
+    if not isinstance(X, np.ndarray) and (frame := _as_frame(X)) is not None:
+        return _frame_table(frame, True, schema, types)
     if type(X).__module__.startswith(("pandas", "polars", "pyarrow")):
-        series = _series_of(X, TEXT_COLUMN)
-        if _holds_strings(series):
+        series = series_of(X, TEXT_COLUMN)
+        if holds_of(series) == Holds.STRINGS:
             return _text_table(series, schema, types)
     array = _as_array(X)
     if array.ndim == 1 and array.dtype.kind in "OUT" and _are_texts(array, schema):
-        return _text_table(_series_of(array, TEXT_COLUMN), schema, types)
+        return _text_table(series_of(array, TEXT_COLUMN), schema, types)
     _check_shape(array.shape, MAX_COLUMNS, schema)
     if array.dtype.kind in _HOLDS and (schema is None or schema.fits(array)):
         return DenseTable(array, _of_numbers(array, schema, types), len(array))
-    import polars as pl
-
-    frame = pl.DataFrame([_series_of(column, f"x{j}") for j, column in enumerate(array.T)])
+    frame = pl.DataFrame([series_of(column, f"x{j}") for j, column in enumerate(array.T)])
     return _frame_table(frame, False, schema, types)
 
 
@@ -86,12 +86,6 @@ def _as_array(X: Any) -> NDArray[Any]:
         return np.array(X) if numeric else objects
     except ValueError as error:
         raise InputError(f"X is not a table: {error}") from None
-
-
-def _holds_strings(series: pl.Series) -> bool:
-    from priory.data.frame import holds_of
-
-    return holds_of(series) == Holds.STRINGS
 
 
 def _are_texts(array: NDArray[Any], schema: Schema | None) -> bool:
@@ -128,108 +122,46 @@ def _first_kinds(holds: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return kinds[holds]
 
 
-def _as_frame(X: Any, schema: Schema | None) -> tuple[pl.DataFrame, bool] | None:
-    """A polars frame and whether its columns have names, or None if X is no kind of frame."""
+def _as_frame(X: Any) -> pl.DataFrame | None:
+    """None if X is no kind of frame."""
+    if isinstance(X, pl.DataFrame | pl.LazyFrame):
+        return X.collect() if isinstance(X, pl.LazyFrame) else X
     records = isinstance(X, Sequence) and len(X) > 0 and isinstance(X[0], Mapping)
     if isinstance(X, Sequence) and not records:
         return None
     if is_partitioned(X):
         raise InputError("only fit, predict and score take a Dask frame; call its compute() first")
-    import polars as pl
-
     if records:
         X = {name: [row.get(name) for row in X] for name in {n: 0 for row in X for n in row}}
     if isinstance(X, Mapping):
-        columns = [_series_of(values, str(name)) for name, values in X.items()]
+        columns = [series_of(values, str(name)) for name, values in X.items()]
         if len(set(map(len, columns))) > 1:
             raise InputError("the columns of X differ in length")
-        return pl.DataFrame(columns), True
-    if isinstance(X, pl.DataFrame | pl.LazyFrame):
-        return (X.collect() if isinstance(X, pl.LazyFrame) else X), True
-    if type(X).__module__.startswith("pandas") and X.ndim == 2:
-        return _from_pandas(X, schema)
+        return pl.DataFrame(columns)
     import narwhals as nw
 
     frame = nw.from_native(X, eager_only=True, pass_through=True)
-    return (frame.to_polars(), True) if isinstance(frame, nw.DataFrame) else None
+    return frame.to_polars() if isinstance(frame, nw.DataFrame) else None
 
 
-def _from_pandas(X: Any, schema: Schema | None) -> tuple[pl.DataFrame, bool]:
-    """Column by column, because pandas allows labels of any type and columns of mixed types."""
-    import polars as pl
-
-    names = [str(name) for name in X.columns]
-    named = names != [str(position) for position in range(len(names))] or X.columns.dtype != int
-    if repeated := [name for name, times in Counter(names).items() if times > 1]:
-        raise InputError(f"X has more than one column named {repeated[0]!r}")
-    wanted = set(schema.names) if named and schema and schema.names else set(names)
-    columns = [
-        _series_of(values, name)
-        for name, (_, values) in zip(names, X.items(), strict=True)
-        if name in wanted
-    ]
-    return pl.DataFrame(columns), named
-
-
-def as_series(values: Any) -> pl.Series | None:
-    """A pandas, polars or Arrow column as a polars one; None where it holds Python objects."""
-    import polars as pl
-
-    if len(getattr(values, "shape", ())) == 2:
-        if values.shape[1] != 1:
-            raise InputError(f"y should be a 1d array, not of shape {values.shape}")
-        values = values.iloc[:, 0] if hasattr(values, "iloc") else pl.DataFrame(values).to_series()
-    if not type(values).__module__.startswith("pandas"):
-        return pl.Series(values)
-    if not hasattr(values, "iloc"):
-        values = sys.modules["pandas"].Series(values)
-    if values.dtype == "category" and values.cat.categories.inferred_type != "string":
-        values = values.astype(object)
-    if values.dtype == object:
-        return None
-    if isinstance(values.dtype, np.dtype) and values.dtype.kind in _HOLDS:
-        return pl.Series(values.to_numpy())
-    if hasattr(values, "sparse"):
-        return as_series(values.sparse.to_dense())
-    return pl.Series(pl.from_pandas(values))
-
-
-def _series_of(values: Any, name: str) -> pl.Series:
-    import polars as pl
-
-    if getattr(getattr(values, "dtype", None), "kind", "") == "c":
-        raise InputError(f"Complex data not supported, as in column {name!r}")
-    if type(values).__module__.startswith(("pandas", "polars", "pyarrow")):
-        if (series := as_series(values)) is not None:
-            return series.alias(name)
-    elif isinstance(values, np.ndarray) and values.dtype.kind not in "OT":
-        return pl.Series(name, values)
-    cells = values.tolist() if hasattr(values, "tolist") else list(values)
-    found = set(map(type, cells)) - {type(None)}
-    if found != {str}:
-        cells = [_plain(cell) for cell in cells]
-        found = set(map(type, cells)) - {type(None)}
-    if any(issubclass(kind, Mapping | list | tuple | set | np.ndarray) for kind in found):
-        raise InputTypeError(
-            f"column {name!r} holds collections, but each cell of the argument must be a string, "
-            "a number, a boolean or a date"
-        )
-    if str in found and len(found) > 1:
-        cells = [None if cell is None else str(cell) for cell in cells]
-    try:
-        series = pl.Series(name, cells, pl.String if str in found else None, strict=str in found)
-    except UnicodeEncodeError:
-        raise InputError(f"column {name!r} has a string with a lone surrogate") from None
-    if series.null_count() > cells.count(None):
-        kinds = ", ".join(sorted(kind.__name__ for kind in found))
-        raise InputTypeError(f"column {name!r} mixes types that do not go together: {kinds}")
-    return series
-
-
-def _plain(cell: Any) -> Any:
-    if is_missing(cell):
-        return None
-    return cell.item() if isinstance(cell, np.number | np.bool_ | np.str_) else cell
+def _pandas_table(X: Any, schema: Schema | None, types: Mapping[Any, str] | None) -> Table:
+    names = tuple(map(str, X.columns.tolist()))
+    named = X.columns.dtype != int or names != tuple(map(str, range(len(names))))
+    if len(set(names)) < len(names):
+        raise InputError(f"X has more than one column named {Counter(names).most_common()[0][0]!r}")
+    wanted = schema.names if named and schema is not None and schema.names else names
+    dtypes = X.dtypes.tolist()
+    if names == wanted and all(isinstance(d, np.dtype) and d.kind in _HOLDS for d in set(dtypes)):
+        _check_shape(X.shape, MAX_COLUMNS, schema)
+        if (own := schema) is None:
+            holds = np.array([_HOLDS[dtype.kind] for dtype in dtypes], np.uint8)
+            own = Schema(names if named else None, _first_kinds(holds), holds).with_types(types)
+        if (own.holds < Holds.STRINGS).all():
+            return PandasTable(X, own, len(X))
+    # Column by column, because pandas allows columns of mixed types.
+    kept, columns = set(wanted), zip(names, X.items(), strict=True)
+    frame = pl.DataFrame([series_of(cells, name) for name, (_, cells) in columns if name in kept])
+    return _frame_table(frame, named, schema, types)
 
 
 def _text_table(texts: pl.Series, schema: Schema | None, types: Mapping[Any, str] | None) -> Table:
@@ -245,10 +177,6 @@ def _text_table(texts: pl.Series, schema: Schema | None, types: Mapping[Any, str
 def _frame_table(
     frame: pl.DataFrame, named: bool, schema: Schema | None, types: Mapping[Any, str] | None
 ) -> Table:
-    import polars as pl
-
-    from priory.data.frame import FrameTable, holds_of
-
     if schema is None:
         _check_shape(frame.shape, MAX_COLUMNS, None)
         ignored = {name for name, kind in dict(types or {}).items() if kind == "ignore"}

@@ -9,15 +9,31 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from priory.data.schema import Holds, Kind, Schema
-from priory.data.table import Table, for_kernels
+from priory.data.schema import Holds, Schema
+from priory.data.table import Table, for_kernels, is_every
 from priory.errors import InputError, InputTypeError
 from priory.kernels.arrays import Codes, Ints
+from priory.kernels.threads import run_all
 
 if TYPE_CHECKING:
     from priory.data.levels import Words
 
 _TICKS_A_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
+_FEW_ROWS = 256  # up to here, Python's own sets and dicts are done before polars has started
+
+# Any mix of these numbers has a common NumPy type. That of the others may be Python objects.
+_FLOATS = pl.Float64, pl.Float32
+_INTEGERS = pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt32, pl.UInt16, pl.UInt8
+_STRINGS = pl.String, pl.Categorical, pl.Enum
+_PLAIN: dict[type, Holds] = {
+    **dict.fromkeys(_FLOATS, Holds.FLOATS),
+    **dict.fromkeys(_INTEGERS, Holds.INTEGERS),
+    **dict.fromkeys(_STRINGS, Holds.STRINGS),
+}
+_READY: dict[int, frozenset[type]] = {
+    **dict.fromkeys((Holds.FLOATS, Holds.INTEGERS, Holds.BOOLEANS), frozenset(_FLOATS + _INTEGERS)),
+    Holds.STRINGS: frozenset(_STRINGS),
+}
 
 
 class FrameTable(Table):
@@ -28,12 +44,14 @@ class FrameTable(Table):
     @classmethod
     def of(cls, frame: pl.DataFrame, schema: Schema) -> FrameTable:
         """From a frame whose columns already stand in the schema's order."""
-        used = (schema.kinds != Kind.IGNORE).tolist()
-        columns = [
-            _conformed(series, holds) if is_used else series
-            for series, holds, is_used in zip(frame, schema.holds.tolist(), used, strict=True)
-        ]
-        return cls(pl.DataFrame(columns), schema, frame.height)
+        types = list(map(type, frame.dtypes))
+        unfit = [j for j, _, holds in schema.used if types[j] not in _READY.get(holds, ())]
+        if unfit:
+            columns = frame.get_columns()
+            for column in unfit:
+                columns[column] = _conformed(columns[column], int(schema.holds[column]))
+            frame = pl.DataFrame(columns)
+        return cls(frame, schema, frame.height)
 
     def _columns(self, columns: Ints) -> list[pl.Series]:
         return [self.data.to_series(column) for column in columns.tolist()]
@@ -43,21 +61,27 @@ class FrameTable(Table):
             return np.empty((self.n_rows, 0))
         if (strings := columns[self.schema.strings[columns]]).size:
             raise InputError(f"column {self.schema.name(strings[0])!r} holds strings, not numbers")
+        if is_every(columns, self.data.width):
+            return for_kernels(self.data.to_numpy(order="c"))
         distinct, back = np.unique(columns, return_inverse=True)
-        part = self.data if len(distinct) == self.data.width else self.data[:, distinct.tolist()]
-        array = part.to_numpy()
+        array = self.data[:, distinct.tolist()].to_numpy(order="c")
         return for_kernels(array if np.array_equal(distinct, columns) else array[:, back])
 
     def texts(self, column: int) -> pl.Series:
         return self.data.to_series(int(column)).cast(pl.String)
 
     def distinct(self, columns: Ints) -> list[pl.Series]:
-        found = self.data[:, columns.tolist()].select(pl.all().unique().implode())
-        return [series[0].cast(pl.String).drop_nulls().sort() for series in found]
+        if self.n_rows <= _FEW_ROWS:
+            found = (set(series.to_list()) - {None} for series in self._columns(columns))
+            return [pl.Series(sorted(words), dtype=pl.String) for words in found]
+        return run_all(_distinct, self._columns(columns))
 
     def word_codes(self, columns: Ints, words: Sequence[Words]) -> Codes:
         codes = np.empty((len(columns), self.n_rows), np.int32)
         for row, series, known in zip(codes, self._columns(columns), words, strict=True):
+            if self.n_rows <= _FEW_ROWS:
+                row[:] = known.find(series.to_list())
+                continue
             if isinstance(series.dtype, pl.Enum):  # polars would look up every row's string
                 levels = series.dtype.categories.cast(known.enum, strict=False).to_physical()
                 positions = levels.gather(series.to_physical())
@@ -76,16 +100,21 @@ class FrameTable(Table):
         return self.data[rows]
 
 
+def _distinct(strings: pl.Series) -> pl.Series:
+    found = strings.unique().cast(pl.String)
+    return (found.drop_nulls() if found.null_count() else found).sort()
+
+
 def holds_of(series: pl.Series) -> Holds:
     dtype = series.dtype
+    if type(dtype) in _PLAIN:
+        return _PLAIN[type(dtype)]
     if dtype.is_float() or dtype.is_decimal() or dtype == pl.Null:
         return Holds.FLOATS
     if dtype.is_integer():
         return Holds.INTEGERS
     if dtype == pl.Boolean:
         return Holds.BOOLEANS
-    if dtype in (pl.String, pl.Categorical, pl.Enum):
-        return Holds.STRINGS
     if dtype in (pl.Date, pl.Datetime):
         return Holds.DATES
     if dtype in (pl.Time, pl.Duration):
@@ -114,8 +143,7 @@ def _conformed(series: pl.Series, holds: int) -> pl.Series:
         return series.to_physical().cast(pl.Float64) / ticks
     if dtype == pl.Boolean:
         return series.cast(pl.UInt8)
-    # Polars would widen a mix of the other types to float32, or to Python objects.
-    return series if dtype in (pl.Float64, pl.Int64, pl.UInt8) else series.cast(pl.Float64)
+    return series.cast(pl.Float64)
 
 
 def _as_strings(series: pl.Series) -> pl.Series:

@@ -77,7 +77,7 @@ def tallied(index: Codes, weight: Floats, n_classes: int) -> tuple[Ints, Floats]
 def encode_labels(y: Any) -> tuple[Classes, Codes]:
     """The sorted classes, and each row's position among them: -1 for None, NaN or null."""
     if type(y).__module__.startswith(("pandas", "polars", "pyarrow")):
-        from priory.data.convert import as_series
+        from priory.data.series import as_series
 
         if (series := as_series(y)) is not None:
             return _encode_series(series)

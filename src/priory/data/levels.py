@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import count, pairwise, repeat
 from typing import Self
 
 import numpy as np
@@ -39,7 +39,10 @@ class Words:
 
     @cached_property
     def codes(self) -> dict[str | None, int]:
-        return {None: -2} | {word: code for code, word in enumerate(self.strings)}
+        return {None: -2} | dict(zip(self.strings.to_list(), count()))
+
+    def find(self, strings: list[str | None]) -> list[int]:
+        return list(map(self.codes.get, strings, repeat(-1)))
 
 
 @stored("levels")
@@ -144,8 +147,8 @@ class _Lookup:
         self.string_columns, self.number_columns = levels.columns[stringy], levels.columns[~stringy]
         self.string_missing, self.number_missing = (levels._missing[m] for m in (stringy, ~stringy))
         self.words = [
-            Words(levels.strings.slice(start, count))
-            for start, count in zip(starts[stringy].tolist(), counts[stringy].tolist(), strict=True)
+            Words(levels.strings.slice(start, size))
+            for start, size in zip(starts[stringy].tolist(), counts[stringy].tolist(), strict=True)
         ]
         self.sizes = counts[~stringy]
         self.offsets = offsets_of(self.sizes)

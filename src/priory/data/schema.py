@@ -58,7 +58,7 @@ class Schema:
 
     def of_kind(self, *kinds: Kind) -> Ints:
         """The positions of the columns of these kinds."""
-        return np.flatnonzero(np.isin(self.kinds, kinds))
+        return np.flatnonzero(np.array([kind in kinds for kind in Kind])[self.kinds])
 
     @cached_property
     def strings(self) -> Flags:
@@ -75,8 +75,8 @@ class Schema:
     @cached_property
     def used(self) -> list[tuple[int, str, int]]:
         """The position, name and `Holds` of each column that is not ignored."""
-        columns = np.flatnonzero(self.kinds != Kind.IGNORE).tolist()
-        return [(column, self.name(column), int(self.holds[column])) for column in columns]
+        columns, holds = np.flatnonzero(self.kinds != Kind.IGNORE).tolist(), self.holds.tolist()
+        return [(column, self.name(column), holds[column]) for column in columns]
 
     @cached_property
     def _positions(self) -> dict[str, int]:

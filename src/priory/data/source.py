@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -78,6 +78,7 @@ class MemorySource(Source):
         self.table, self.labels, self.classes = table, labels, classes
         self.schema, self.n_rows = table.schema, table.n_rows
         self.n_labeled = int(np.count_nonzero(labels.index >= 0))
+        self._samples: dict[int, Sample] = {}
 
     @classmethod
     def of(
@@ -121,14 +122,12 @@ class MemorySource(Source):
         index = renumbered(self.labels.index, self.classes, classes)
         return MemorySource(self.table, Labels(index, self.labels.weight, len(classes)), classes)
 
-    @cached_property
-    def _sample(self) -> Sample:
-        return Sample(self.table, self.labels).bounded(sample_limit(self.table.width))
-
     def sample(self, limit: int | None = None) -> Sample:
-        if limit is None or limit >= sample_limit(self.table.width):
-            return self._sample
-        return Sample(self.table, self.labels).bounded(limit)
+        most = sample_limit(self.table.width)
+        limit = most if limit is None else min(limit, most)
+        if limit not in self._samples:
+            self._samples[limit] = Sample(self.table, self.labels).bounded(limit)
+        return self._samples[limit]
 
     def reduce(
         self, work: Callable[[Table, Labels], Result], add: Callable[[Result, Result], Result]

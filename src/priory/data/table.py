@@ -145,7 +145,7 @@ def for_kernels(array: NDArray[Any]) -> NDArray[Any]:
     return np.array(array, dtype, order="C")
 
 
-def _is_every(columns: Ints, n_columns: int) -> bool:
+def is_every(columns: Ints, n_columns: int) -> bool:
     return len(columns) == n_columns and is_identity(columns)
 
 
@@ -153,18 +153,30 @@ class DenseTable(Table):
     """A NumPy array of numbers."""
 
     def matrix(self, columns: Ints) -> NDArray[Any]:
-        whole = _is_every(columns, self.data.shape[1])
+        whole = is_every(columns, self.data.shape[1])
         return for_kernels(self.data if whole else self.data.take(columns, axis=1))
 
     def _select(self, rows: slice | Ints) -> Any:
         return self.data[rows]
 
 
+class PandasTable(Table):
+    """A pandas frame of plain numbers, which needs no visit to each column."""
+
+    def matrix(self, columns: Ints) -> NDArray[Any]:
+        part = self.data if is_every(columns, len(self.schema)) else self.data.take(columns, axis=1)
+        # Left to itself, pandas makes Python objects of booleans that stand beside numbers.
+        return for_kernels(part.to_numpy(np.result_type(np.bool_, *set(part.dtypes.tolist()))))
+
+    def _select(self, rows: slice | Ints) -> Any:
+        return self.data.iloc[rows]
+
+
 class SparseTable(Table):
     """`Sparse` rows. Only `matrix` and `numbers` fill in the zeros."""
 
     def values(self, columns: Ints) -> Sparse:
-        if _is_every(columns, self.data.n_columns):
+        if is_every(columns, self.data.n_columns):
             return cast(Sparse, self.data)
         return Sparse.from_scipy(self.data.to_scipy()[:, columns])
 

@@ -6,6 +6,7 @@ import os
 import warnings
 from collections.abc import Mapping
 from copy import copy
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
@@ -37,6 +38,12 @@ if TYPE_CHECKING:
 
     from priory.learn.evaluation import Evaluation
     from priory.report.overview import Overview
+
+
+@cache
+def _names(estimator: type[Estimator]) -> list[str]:
+    """Its parameters. Reading them from the signature takes a fifth of a small fit."""
+    return list(estimator._get_param_names())
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
@@ -78,7 +85,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             raise WidthError(error.given, error.expected, type(self).__name__) from None
 
     def _fit(self, source: Source) -> Model:
-        return fit(source, self._kind, **self.get_params(deep=False))
+        return fit(source, self._kind, **{name: getattr(self, name) for name in _names(type(self))})
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that `priory.load` reads. It appears whole or not at all."""

@@ -19,7 +19,7 @@ from priory.factors.base import ByCell, ByColumn, ByWord, Joint, Scorer, Terms, 
 from priory.factors.counts import Counts, zeros
 from priory.kernels import linear
 from priory.kernels.arrays import Codes, Floats
-from priory.kernels.softmax import add_to_rows
+from priory.kernels.softmax import add_multiples, add_to_rows
 
 DENSE_CELLS = 2**22  # features times classes; past this, sums of sparse rows stay sparse
 
@@ -91,6 +91,8 @@ def add_product(amounts: Matrix, weights: Floats | Sparse, scores: Floats) -> No
     rows = amounts.starts, amounts.indices, amounts.values
     if isinstance(weights, Sparse):
         linear.times_sparse(*rows, weights.starts, weights.indices, weights.values, scores)
+    elif scores.shape[1] <= 4:
+        linear.times_narrow(*rows, weights, scores)
     else:
         linear.times_dense(*rows, weights, scores)
 
@@ -119,7 +121,7 @@ class Linear(Scorer[Values]):
     def evidence(self, cells: Values, scores: Floats) -> None:
         add_product(cells.amounts, self.weights, scores)
         if self.shared is not None:
-            scores += np.outer(row_sums(cells.amounts), self.shared)
+            add_multiples(row_sums(cells.amounts), self.shared, scores)
         if self.at_zero is not None:
             add_to_rows(cast(Floats, self.intercept), scores)
             if cells.missing is not None:

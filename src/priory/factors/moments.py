@@ -34,10 +34,11 @@ class Moments(Statistics):
         if isinstance(values, Sparse):
             return _of_sparse(values, index, weight, n_classes)
         center = zeros(n_classes, values.shape[1])
-        pilot = slice(0, _PILOT_ROWS * n_classes)
-        center = _around(center, values[pilot], index[pilot], weight[pilot]).mean.T.copy()
+        if len(index) > 4 * (n_pilots := _PILOT_ROWS * n_classes):
+            pilot = values[:n_pilots], index[:n_pilots], weight[:n_pilots]
+            center = _around(center, *pilot).mean.T.copy()
         moments = _around(center, values, index, weight)
-        # One pass will do unless the first rows' mean was so far off that digits were lost.
+        # One pass will do unless the center was so far from the mean that digits were lost.
         lost = moments.weight * (moments.mean - center.T) ** 2 > _DIGITS_TO_SPARE * moments.squares
         return _around(moments.mean.T.copy(), values, index, weight) if lost.any() else moments
 

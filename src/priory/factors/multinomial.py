@@ -16,6 +16,7 @@ from priory.factors.counts import Counts
 from priory.factors.linear import Linear, barrier_at_zeros, finite_log, sum_by_class
 from priory.factors.lookup import draw_codes
 from priory.kernels.arrays import Codes, Floats
+from priory.kernels.softmax import add_to_rows
 
 
 @stored("multinomial")
@@ -50,6 +51,11 @@ class Multinomial(Factor[Values, Counts]):
             unseen = -np.log(totals / self.alpha + self.n_keys)
             gains = counts.with_values(np.log1p(counts.values / self.alpha))
             return Linear(self.source, gains, shared=unseen)
+        if self.alpha > 0 and self.n_keys:  # the common case, in place
+            weights = statistics.dense + self.alpha
+            totals = np.ones(self.n_keys) @ weights
+            add_to_rows(-np.log(totals), np.log(weights, out=weights))
+            return Linear(self.source, weights)
         return self._linear(self.probabilities(statistics))
 
     def _linear(self, probabilities: Floats) -> Linear:

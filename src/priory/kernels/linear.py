@@ -98,6 +98,24 @@ def times_dense(starts: Ints, indices: Codes, values: Floats, weights: Floats, o
 
 
 @kernel
+def times_narrow(
+    starts: Ints, indices: Codes, values: Floats, weights: Floats, out: Floats
+) -> None:
+    """`times_dense` for up to four classes, with their sums in registers. The last may repeat."""
+    last = out.shape[1] - 1
+    b, c, d = np.uint64(min(1, last)), np.uint64(min(2, last)), np.uint64(last)
+    for i in range(out.shape[0]):
+        sum_a, sum_b, sum_c, sum_d = out[i, 0], out[i, b], out[i, c], out[i, d]
+        for entry in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            feature, value = np.uint32(indices[entry]), values[entry]
+            sum_a += value * weights[feature, 0]
+            sum_b += value * weights[feature, b]
+            sum_c += value * weights[feature, c]
+            sum_d += value * weights[feature, d]
+        out[i, d], out[i, c], out[i, b], out[i, 0] = sum_d, sum_c, sum_b, sum_a
+
+
+@kernel
 def times_sparse(
     starts: Ints,
     indices: Codes,

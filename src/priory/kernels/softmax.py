@@ -65,6 +65,30 @@ def softmax(scores: Floats, fallback: Floats | None = None) -> tuple[Floats, Flo
 
 
 @kernel
+def _clear_winners(scores: Floats, winners: Ints) -> bool:
+    all_clear = True
+    for i in range(scores.shape[0]):
+        winner, peak, second = 0, -np.inf, -np.inf
+        for k in range(scores.shape[1]):
+            score = scores[i, k]
+            winner = k if score > peak else winner
+            second = max(second, min(score, peak))
+            peak = max(peak, score)
+        is_clear = peak - second > 1e-15
+        winners[i] = winner if is_clear else -1
+        all_clear &= is_clear
+    return all_clear
+
+
+def most_probable(scores: Floats, fallback: Floats, winners: Ints) -> None:
+    """The first class of greatest `softmax` in each row. Only near ties need the exponentials."""
+    if not _clear_winners(scores, winners):
+        tied = np.flatnonzero(winners < 0)
+        softmax(probabilities := scores[tied], fallback)
+        winners[tied] = probabilities.argmax(axis=1)
+
+
+@kernel
 def fill_rows(row: Floats, scores: Floats) -> None:
     """`scores[:] = row`, which NumPy is slow at when rows are short."""
     for i in range(scores.shape[0]):
@@ -78,6 +102,14 @@ def add_to_rows(row: Floats, scores: Floats) -> None:
     for i in range(scores.shape[0]):
         for k in range(scores.shape[1]):
             scores[i, k] += row[k]
+
+
+@kernel
+def add_multiples(factors: Floats, row: Floats, scores: Floats) -> None:
+    """`scores += np.outer(factors, row)`, likewise."""
+    for i in range(scores.shape[0]):
+        for k in range(scores.shape[1]):
+            scores[i, k] += factors[i] * row[k]
 
 
 @kernel

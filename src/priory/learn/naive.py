@@ -132,9 +132,10 @@ def _are_binary(source: Source, columns: Ints) -> Flags:
     """Which columns hold both 0 and 1 and nothing else. Most are ruled out at first sight."""
     binary = np.zeros(len(columns), bool)
     left = np.arange(len(columns))
-    for limit in (_FIRST_LOOK, None):
+    for limit, n_rows in ((_FIRST_LOOK, 4), (_FIRST_LOOK, source.n_rows), (None, source.n_rows)):
         if len(left):
-            low, high, is_whole = column_ranges(source.sample(limit).table, columns[left])
+            table = source.sample(limit).table.slice(0, n_rows)
+            low, high, is_whole = column_ranges(table, columns[left])
             binary[left] = is_whole & (low == 0) & (high == 1)
             left = left[is_whole & (low >= 0) & (high <= 1)]
     return binary

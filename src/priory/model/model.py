@@ -17,7 +17,7 @@ from priory.errors import CellError
 from priory.factors.base import Scorer
 from priory.factors.summary import Summary
 from priory.kernels.arrays import Floats, Ints
-from priory.kernels.softmax import fill_rows, softmax
+from priory.kernels.softmax import fill_rows, most_probable, softmax
 from priory.kernels.threads import run_all, serial_blas
 
 _MOST_PROBABILITIES = 2**22
@@ -98,9 +98,7 @@ class Model:
         out = np.empty(table.n_rows, np.int64)
 
         def work(block: Table, rows: slice) -> None:
-            scores = self.block_scores(block)
-            softmax(scores, self.bias)
-            scores.argmax(axis=1, out=out[rows])
+            most_probable(self.block_scores(block), self.bias, out[rows])
 
         self.each_block(table, work)
         return out
@@ -120,7 +118,8 @@ class Model:
             return [work(table, slice(None))] if table.n_rows else []
         width = sum(scorer.view.width(table) for scorer in self.scorers) + len(self.classes)
         with serial_blas:
-            spans = blocks_of(table.n_rows, width)
+            if len(spans := blocks_of(table.n_rows, width)) == 1:
+                return [work(table, slice(None))]
             return run_all(lambda span: work(table.slice(*span), slice(*span)), spans)
 
     def edges(self) -> list[tuple[int, int]]:

@@ -1,0 +1,68 @@
+"""One column, in whatever container it came, as a polars Series."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from priory.data.labels import is_missing
+from priory.errors import InputError, InputTypeError
+
+
+def as_series(values: Any) -> pl.Series | None:
+    """A pandas, polars or Arrow column as a polars one; None where it holds Python objects."""
+    if len(getattr(values, "shape", ())) == 2:
+        if values.shape[1] != 1:
+            raise InputError(f"y should be a 1d array, not of shape {values.shape}")
+        values = values.iloc[:, 0] if hasattr(values, "iloc") else pl.DataFrame(values).to_series()
+    if not type(values).__module__.startswith("pandas"):
+        return pl.Series(values)
+    if not hasattr(values, "iloc"):
+        values = sys.modules["pandas"].Series(values)
+    if values.dtype == "category" and values.cat.categories.inferred_type != "string":
+        values = values.astype(object)
+    if values.dtype == object:
+        return None
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
+        return pl.Series(values.to_numpy())
+    if hasattr(values, "sparse"):
+        return as_series(values.sparse.to_dense())
+    return pl.Series(pl.from_pandas(values))
+
+
+def series_of(values: Any, name: str) -> pl.Series:
+    if getattr(getattr(values, "dtype", None), "kind", "") == "c":
+        raise InputError(f"Complex data not supported, as in column {name!r}")
+    if type(values).__module__.startswith(("pandas", "polars", "pyarrow")):
+        if (series := as_series(values)) is not None:
+            return series.alias(name)
+    elif isinstance(values, np.ndarray) and values.dtype.kind not in "OT":
+        return pl.Series(name, values)
+    cells = values.tolist() if hasattr(values, "tolist") else list(values)
+    found = set(map(type, cells)) - {type(None)}
+    if found != {str}:
+        cells = [_plain(cell) for cell in cells]
+        found = set(map(type, cells)) - {type(None)}
+    if any(issubclass(kind, Mapping | list | tuple | set | np.ndarray) for kind in found):
+        raise InputTypeError(
+            f"column {name!r} holds collections, but each cell of the argument must be a string, "
+            "a number, a boolean or a date"
+        )
+    if str in found and len(found) > 1:
+        cells = [None if cell is None else str(cell) for cell in cells]
+    try:
+        series = pl.Series(name, cells, pl.String if str in found else None, strict=str in found)
+    except UnicodeEncodeError:
+        raise InputError(f"column {name!r} has a string with a lone surrogate") from None
+    if series.null_count() > cells.count(None):
+        kinds = ", ".join(sorted(kind.__name__ for kind in found))
+        raise InputTypeError(f"column {name!r} mixes types that do not go together: {kinds}")
+    return series
+
+
+def _plain(cell: Any) -> Any:
+    if is_missing(cell):
+        return None
+    return cell.item() if isinstance(cell, np.number | np.bool_ | np.str_) else cell
