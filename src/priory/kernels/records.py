@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 from numba.extending import intrinsic
 
-from priory.kernels.arrays import Bytes, Codes, Floats, Ints
+from priory.kernels.arrays import Bytes, Floats, Ints
 from priory.kernels.jit import inline, kernel
 
-PADDING = 64
+PADDING = 72
 SPAN = 0  # the role of a column of words; that of a column of numbers is its decimal mark
 
 _U = np.uint64
@@ -60,27 +60,52 @@ def _fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     return signature, lambda context, builder, signature, values: builder.fma(*values)
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _count(_: Any, bits: Any) -> Any:
+    """How many bits are set."""
+    return types.int64(types.uint64), lambda context, builder, _, values: builder.ctpop(*values)
+
+
+def padded(records: bytes) -> Bytes:
+    """The text as kernels take it; they also view it as words of eight bytes."""
+    text = np.empty((len(records) + PADDING + 7) // 8 * 8, np.uint8)
+    text[: len(records)], text[len(records) :] = np.frombuffer(records, np.uint8), 0
+    return text
+
+
+@inline
+def _enclosed(quotes: np.uint64, before: np.uint64) -> np.uint64:
+    """A running parity: set from a quote up to its partner. `before` is the last window's."""
+    if quotes:
+        for step in range(6):
+            quotes ^= quotes << _U(1 << step)
+    return quotes ^ (_U(0) - (before >> _U(63)))
+
+
+@inline
+def _up_to_first(bits: np.uint64) -> np.uint64:
+    return bits ^ (bits - _U(1))
+
+
 @kernel
-def find_cells(text: Bytes, size: int, separator: int, starts: Codes) -> tuple[int, int]:
-    """Count the cells and the records. `starts` has room for `size + 1`; the padding is zeros."""
-    n_cells, n_records, inside = 0, 0, _U(0)
-    starts[0] = 0
-    for at in range(0, size, 64):
-        quoted = _matches(text, at, _QUOTE)
-        for step in range(6):  # a running parity: set between a quote and its partner
-            quoted ^= quoted << _U(1 << step)
-        quoted ^= inside
-        inside = _U(0) - (quoted >> _U(63))
-        line_ends = _matches(text, at, _LF) & ~quoted
-        ends = _matches(text, at, separator) & ~quoted | line_ends
-        while ends:
-            n_cells += 1
-            starts[_U(n_cells)] = at + np.int64(trailing_zeros(ends)) + 1
-            ends &= ends - _U(1)
-        while line_ends:
-            n_records += 1
-            line_ends &= line_ends - _U(1)
-    return n_cells, n_records
+def strict_records(text: Bytes, start: int, size: int, separator: int) -> tuple[int, int]:
+    """The end and the number of the whole records from `start` whose quotes all enclose cells."""
+    end, n_records, enclosed, may_open = start, 0, _U(0), _U(1)
+    for at in range(start, size, 64):
+        quotes, line_ends = _matches(text, at, _QUOTE), _matches(text, at, _LF)
+        edges = quotes | line_ends | _matches(text, at, separator)
+        enclosed, loose = _enclosed(quotes, enclosed), _U(0)
+        if quotes:
+            may_close = _matches(text, at + 1, _CR) & _matches(text, at + 2, _LF)
+            may_close |= edges >> _U(1) | _U(text[at + 64] in (_QUOTE, _LF, separator)) << _U(63)
+            loose = quotes & (enclosed & ~(edges << _U(1) | may_open) | ~enclosed & ~may_close)
+        line_ends &= ~enclosed & _up_to_first(loose)
+        n_records += _count(line_ends)
+        end = at + 64 - np.int64(leading_zeros(line_ends)) if line_ends else end
+        if loose:
+            break
+        may_open = edges >> _U(63)
+    return end, n_records
 
 
 @inline
@@ -129,50 +154,74 @@ def _long_number(text: Bytes, at: int, stop: int, point: int) -> float:
     return value  # type: ignore[no-any-return]
 
 
+@inline
+def _number(text: Bytes, at: int, stop: int, point: int) -> float:
+    """NaN unless the cell is a plain number."""
+    at += text[_U(at)] == _SPACE
+    negative = text[_U(at)] == _MINUS
+    at += negative
+    if 0 < stop - at <= 8:
+        value = _short_number(text, at, stop - at, point)
+    else:
+        value = _long_number(text, at, stop, point)
+    return value * _SIGNS[_U(negative)]  # type: ignore[no-any-return]
+
+
 @kernel
 def read_cells(
     text: Bytes,
     separator: int,
-    cell_starts: Codes,
     width: int,
     columns: Ints,
     roles: Bytes,
+    row_starts: Ints,
     numbers: Floats,
     starts: Ints,
     stops: Ints,
     others: Ints,
 ) -> bool:
-    """Read these columns. False if a record may be blank, or has more or fewer than `width` cells.
+    """Read records that `strict_records` counted. False if one may be blank, or is not `width` wide.
 
-    `numbers`, `starts` and `stops` are (columns, records). A cell that is no plain number gets a
-    span, within its quotes. A column of numbers gets NaN there, and counts it in `others`.
+    `columns` ascend, and end with one past them all. `numbers`, `starts` and `stops` are (columns,
+    records). A cell that is no plain number gets a span, within its quotes. A column of numbers
+    gets NaN there, and counts it in `others`.
     """
+    next_cell = row_starts[0] = 0
     for row in range(numbers.shape[1]):
-        seen = np.int64(cell_starts[_U(row * width)])
-        if text[_U(cell_starts[_U(row * width + width)] - 1)] != _LF:
-            return False
-        while not _SPACE < text[_U(seen)] < 127 or text[_U(seen)] in (separator, _QUOTE):
-            if text[_U(seen)] == _LF:
+        at = next_cell
+        while not _SPACE < text[_U(at)] < 127 or text[_U(at)] in (separator, _QUOTE):
+            if text[_U(at)] == _LF:
                 return False
-            seen += 1
-        for slot in range(len(columns)):
-            cell, place = row * width + columns[slot], (_U(slot), _U(row))
-            start, stop = np.int64(cell_starts[_U(cell)]), cell_starts[_U(cell + 1)] - 1
-            if columns[slot] == width - 1 and stop > start and text[_U(stop - 1)] == _CR:
-                stop -= 1
-            if text[_U(start)] == _QUOTE and stop - start > 1:
-                start, stop = start + 1, stop - 1
-            if roles[slot] != SPAN:
-                at = start + (text[_U(start)] == _SPACE)
-                negative = text[_U(at)] == _MINUS
-                at += negative
-                if 0 < stop - at <= 8:
-                    value = _short_number(text, at, stop - at, roles[slot])
-                else:
-                    value = _long_number(text, at, stop, roles[slot])
-                numbers[place] = value * _SIGNS[_U(negative)]
-                if value == value:
+            at += 1
+        at, column, slot, enclosed, line_end = next_cell - 64, 0, 0, _U(0), _U(0)
+        while not line_end:
+            at += 64
+            enclosed = _enclosed(_matches(text, at, _QUOTE), enclosed)
+            line_end = _matches(text, at, _LF) & ~enclosed
+            ends = (_matches(text, at, separator) & ~enclosed | line_end) & _up_to_first(line_end)
+            if column + _count(ends) > width:
+                return False
+            if ends and column + _count(ends) <= columns[_U(slot)]:  # none of these is wanted
+                column += _count(ends)
+                next_cell = at + 64 - np.int64(leading_zeros(ends))
+                continue
+            while ends:
+                start, stop = next_cell, at + np.int64(trailing_zeros(ends))
+                next_cell, column, ends = stop + 1, column + 1, ends & (ends - _U(1))
+                if column <= columns[_U(slot)]:
                     continue
-                others[slot] += 1
-            starts[place], stops[place] = start, stop
+                if column == width and stop > start and text[_U(stop - 1)] == _CR:
+                    stop -= 1
+                if text[_U(start)] == _QUOTE:
+                    start, stop = start + 1, stop - 1
+                place, role, slot = (_U(slot), _U(row)), roles[_U(slot)], slot + 1
+                if role != SPAN:
+                    numbers[place] = value = _number(text, start, stop, role)
+                    if value == value:
+                        continue
+                    others[place[0]] += 1
+                starts[place], stops[place] = start, stop
+        if column != width:
+            return False
+        row_starts[row + 1] = next_cell
     return True

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
+import numpy as np
+
 from priory.data.files.block import Block
 from priory.data.files.names import name_key, unique_names
 from priory.data.files.rows import Rows, counted, quoted
@@ -80,7 +82,7 @@ class GridRows(Rows):
         if blank:
             self.notes["blank"] = f"Skipped {counted(blank, 'blank row')}."
         if held is not None:
-            last = ["" if cell is None else str(cell) for cell in held.cells.row(-1)]
+            last = ["" if cell is None else str(cell) for cell in held.take(np.array([held.height - 1])).cells.row(0)]
             if _is_footer(last):
                 self.below, held = [last], Block(held.cells.head(-1))
                 self.notes["below"] = f"Skipped the last row, {quoted(last[0])}, as no data."

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 MAX_CELL_BYTES = 16_000_000
 BLOCK_BYTES = 8 << 20
+MOST_THREADS = 4  # in each stage of a pass, since each holds a few blocks in memory
 
 # The columns whose values a pass needs, where it has little use for the cells as typed.
 Wanted = Mapping[str, "Column"] | None

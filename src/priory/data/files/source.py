@@ -8,11 +8,13 @@ from functools import reduce
 import polars as pl
 
 from priory.data.files.datafile import Batch, DataFile
+from priory.data.files.rows import MOST_THREADS
 from priory.data.labels import Labels
 from priory.data.sampling import sample_limit
 from priory.data.source import MemorySource, Result, Source
 from priory.data.survey import Survey, SurveyedSource, encoded
 from priory.data.table import Table
+from priory.kernels.threads import in_order
 
 IN_MEMORY_BYTES = 256 << 20
 
@@ -63,7 +65,8 @@ class FileSource(SurveyedSource):
         self, work: Callable[[Table, Labels], Result], add: Callable[[Result, Result], Result]
     ) -> Result:
         batches = self._watched(self.file.batches(quick=True))
-        return reduce(add, (work(*rows) for rows in encoded(batches, self.schema, self.classes)))
+        tables = encoded(batches, self.schema, self.classes)
+        return reduce(add, in_order(lambda rows: work(*rows), tables, MOST_THREADS))
 
     def _watched(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         for batch in batches:

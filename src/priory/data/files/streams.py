@@ -6,6 +6,7 @@ import io
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, TextIO, cast
 
@@ -16,6 +17,7 @@ from priory.errors import InputError
 HEAD_BYTES = 1 << 20
 MAX_ROW_BYTES = 4 * MAX_CELL_BYTES
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference
+_LIKE_ASCII = ("ascii", "utf-8", "utf-8-sig", "cp1252")  # whose lines can be cut as bytes
 _GZIP = b"\x1f\x8b"
 
 
@@ -23,15 +25,14 @@ class Text:
     """A text file, read again and again as UTF-8 in blocks of whole lines."""
 
     def __init__(self, origin: Origin, encoding: str | None) -> None:
-        self.origin = origin
+        self.origin, self._given = origin, encoding
         self.done = 0.0
         with self._bytes() as (_, stream):
             start = stream.read(HEAD_BYTES)
-        self.encoding = encoding or self._find_encoding(start)
-        if self.encoding == "utf-8" and start.startswith(codecs.BOM_UTF8):
-            self.encoding = "utf-8-sig"
+        # Where the start is ASCII, the encoding can wait for the first byte that is not.
+        self._first = encoding or "ascii" if start.isascii() else self.encoding
         with self._decoding():
-            head = codecs.getincrementaldecoder(self.encoding)().decode(start)
+            head = codecs.getincrementaldecoder(self._first)().decode(start)
         self.whole = len(start) < HEAD_BYTES  # whether `head` is all of the file
         first, found, _ = head.partition("\n")
         self.line_end = "\r\n" if found and first.endswith("\r") else "\n"
@@ -41,11 +42,21 @@ class Text:
         if head.count("\0") > len(head) // 4:
             raise self._not_text()
 
+    @cached_property
+    def encoding(self) -> str:
+        with self._bytes() as (_, stream):
+            pieces = iter(lambda: stream.read(HEAD_BYTES), b"")
+            piece = next((piece for piece in pieces if self._given or not piece.isascii()), b"")
+            is_start = stream.tell() == len(piece)
+        encoding = self._given or (self._find_encoding(piece) if piece else "utf-8")
+        marked = is_start and encoding == "utf-8" and piece.startswith(codecs.BOM_UTF8)
+        return "utf-8-sig" if marked else encoding
+
     def blocks(self) -> Iterator[bytes]:
         size = max(1, self.origin.path.stat().st_size)
         with self._bytes() as (raw, stream), self._decoding():
-            pieces = self._lines(stream) if self.encoding == "utf-8" else self._recoded(stream)
-            for block in pieces:
+            by_bytes = self._first in _LIKE_ASCII and self.line_end != "\r"
+            for block in self._lines(stream) if by_bytes else self._recoded(stream):
                 if len(block) > MAX_ROW_BYTES:
                     raise too_long(self.origin.name)
                 self.done = raw.tell() / size
@@ -57,12 +68,11 @@ class Text:
                 yield line.removesuffix("\r")
 
     def _lines(self, stream: BinaryIO) -> Iterator[bytes]:
-        if self.line_end == "\r":
-            yield from self._recoded(stream)
-            return
+        stream.seek(len(codecs.BOM_UTF8) if self._first == "utf-8-sig" else 0)
         while block := _read_lines(stream):
             if not block.isascii():
-                block.decode()
+                text = block.decode(self.encoding.removesuffix("-sig"))
+                block = text.encode() if self.encoding == "cp1252" else block
             yield block
 
     def _recoded(self, stream: BinaryIO) -> Iterator[bytes]:

@@ -16,7 +16,7 @@ from priory.data.files.block import Block
 from priory.data.files.formats import extension
 from priory.data.files.formats.quoting import Quoting
 from priory.data.files.layout import HEAD_ROWS, Grid, GridRows
-from priory.data.files.rows import Wanted, counted
+from priory.data.files.rows import MOST_THREADS, Wanted, counted
 from priory.data.files.streams import Text, byte_output
 from priory.errors import InputError
 from priory.kernels.threads import in_order
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 _SEPARATORS = "\t;,|"  # on a tie the first wins: commas are also in sentences and numbers
 SCAN_BYTES = 32 << 20  # a smaller file is read before the kernel would have compiled
-_SCAN_THREADS = 8  # each holds a few blocks in memory
 _SNIFF_CHARACTERS = 1 << 16
 
 
@@ -77,7 +76,7 @@ class Delimited(GridRows):
         from priory.data.files.formats.scanned import Scanner
 
         scan = Scanner(self.separator, self.columns, wanted, self.parse).scan
-        return self.tidy(in_order(scan, self.records(), most_threads=_SCAN_THREADS))
+        return self.tidy(in_order(scan, self.records(), MOST_THREADS))
 
     def parse(self, block: bytes) -> pl.DataFrame:
         try:

@@ -7,9 +7,9 @@ A cell is quoted only if its quotes enclose all of it. Any other quote is part o
 import re
 from collections.abc import Iterable, Iterator
 
-import polars as pl
-
 from priory.data.files.streams import MAX_ROW_BYTES, too_long
+
+_STRETCH = 1_000  # bytes that are rewritten after a loose quote, before the kernel takes over again
 
 
 class Quoting:
@@ -28,8 +28,6 @@ class Quoting:
         loose = rf'(?P<loose>[^{mark}\n"]*+"[^{mark}\n]*?){end}'
         either = "|".join([*enclosed, loose] if quotes else [loose])
         self._cell = re.compile(rf"(?<![^{mark}\n])(?:{either})".encode())
-        cell = rf'(?:"(?:[^"]|"")*"|[^"{mark}\n]*)'
-        self._strict = rf"\A(?:{cell}(?:{mark}|\r?\n))*{cell}\z"
 
     def records(self, blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
         """Turn blocks of whole lines into blocks of whole records."""
@@ -48,22 +46,31 @@ class Quoting:
         """The whole records, made strict, and the start of one whose quote is still open."""
         if b'"' not in block:
             return block, b""
-        if self._quotes:
-            cut = _last_record_end(block)
-            if self._is_strict(block[:cut]):
-                whole, rest = self._rewrite(block[cut:])
-                return block[:cut] + whole, rest
-        return self._rewrite(block)
+        if not self._quotes:
+            return self._rewrite(block)[0], b""
+        from priory.kernels.records import padded, strict_records
+
+        text, pieces, at, opened = padded(block), [], 0, b""
+        while at < len(block):
+            end, _ = strict_records(text, at, len(block), ord(self._separator))
+            stop = block.find(b"\n", end + _STRETCH) + 1 or len(block)
+            mended, opened = self._rewrite(block[end:stop])
+            if opened and stop < len(block):
+                stop, (mended, opened) = len(block), self._rewrite(block[end:])
+            pieces += [block[at:end], mended]
+            at = stop
+        if opened:
+            cut, _ = strict_records(padded(mended), 0, len(mended), ord(self._separator))
+            pieces[-1], opened = mended[:cut], mended[cut:] + opened
+        return b"".join(filter(None, pieces)), opened
 
     def opens_loosely(self, block: bytes) -> bool:
         """Whether some cell starts with a quote that does not enclose it."""
         cells = self._cell.finditer(block) if b'"' in block else ()
         return any(cell.lastgroup == "loose" and cell[0].startswith(b'"') for cell in cells)
 
-    def _is_strict(self, block: bytes) -> bool:
-        return bool(pl.Series([block.decode()]).str.contains(self._strict)[0])
-
     def _rewrite(self, block: bytes) -> tuple[bytes, bytes]:
+        """The text made strict, up to a cell whose quote is still open, and that cell."""
         opened = b""
 
         def strict(cell: re.Match[bytes]) -> bytes:
@@ -77,17 +84,4 @@ class Quoting:
                 text = re.sub(rb'\\(["\\])', rb"\1", text)
             return text if kind == "strict" else b'"' + text.replace(b'"', b'""') + b'"'
 
-        block = self._cell.sub(strict, block)
-        cut = _last_record_end(block, within_a_record=True) if opened else len(block)
-        return block[:cut], block[cut:] + opened
-
-
-def _last_record_end(block: bytes, within_a_record: bool = False) -> int:
-    """Just past the last line end that has an even number of quotes before it."""
-    end = block.rfind(b"\n") + 1 if within_a_record else len(block)
-    quotes = block.count(b'"', 0, end)
-    while quotes % 2:
-        start = block.rfind(b"\n", 0, block.rfind(b'"', 0, end)) + 1
-        quotes -= block.count(b'"', start, end)
-        end = start
-    return end
+        return self._cell.sub(strict, block), opened

@@ -17,7 +17,7 @@ from priory.data.files.rows import MAX_CELL_BYTES
 from priory.data.spans import Index, Spans
 from priory.data.sparse import offsets_of
 from priory.kernels.arrays import Bytes, Codes, Ints
-from priory.kernels.records import PADDING, SPAN, find_cells, read_cells
+from priory.kernels.records import SPAN, padded, read_cells, strict_records
 from priory.kernels.tokens import copy_spans
 
 _FEW_LEVELS = 1_000
@@ -84,33 +84,27 @@ class Scanner:
     ) -> None:
         self.parse, self._separator, self._width = parse, ord(separator), len(names)
         self._names = [name for name in names if name in wanted]
-        self._columns = np.flatnonzero([name in wanted for name in names])
+        self._columns = np.flatnonzero([*(name in wanted for name in names), True])
         marks = [wanted[name].decimal for name in self._names]
         self._roles = np.array([ord(mark) if mark else SPAN for mark in marks], np.uint8)
         # Block after block holds the same few levels, so the last ones read are remembered.
         self._last: dict[str, tuple[dict[bytes, int], pl.Series, Ints]] = {}
 
     def scan(self, records: bytes) -> Block:
-        block = None
-        if len(records) <= MAX_CELL_BYTES and records.endswith(b"\n"):
-            block = self._scan(records)
-        return block or Block(self.parse(records))
+        return self._scan(records) or Block(self.parse(records))
 
     def _scan(self, records: bytes) -> Scanned | None:
-        size, width = len(records), self._width
-        text = np.empty((size + PADDING + 7) // 8 * 8, np.uint8)
-        text[:size], text[size:] = np.frombuffer(records, np.uint8), 0
-        cell_starts = np.empty(len(text) + 1, np.int32)
-        n_cells, height = find_cells(text, size, self._separator, cell_starts)
-        if n_cells != height * width or cell_starts[n_cells] != size:
+        text = padded(records)
+        end, height = strict_records(text, 0, len(records), self._separator)
+        if end != len(records) or end > MAX_CELL_BYTES:
             return None
-        shape = len(self._names), height
+        shape, row_starts = (len(self._names), height), np.empty(height + 1, np.int64)
         numbers, (starts, stops) = np.empty(shape), np.empty((2, *shape), np.int64)
         others = np.zeros(len(self._names), np.int64)
-        where = self._separator, cell_starts, width, self._columns, self._roles
-        if not read_cells(text, *where, numbers, starts, stops, others):
+        layout = self._separator, self._width, self._columns, self._roles
+        if not read_cells(text, *layout, row_starts, numbers, starts, stops, others):
             return None
-        block = Scanned(text, cell_starts[: n_cells + 1 : width].astype(np.int64), self)
+        block = Scanned(text, row_starts, self)
         for at, name in enumerate(self._names):
             spans, rows = Spans(text, starts[at], stops[at]), None
             if self._roles[at] != SPAN:
