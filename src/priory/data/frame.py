@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -11,15 +11,12 @@ from numpy.typing import NDArray
 
 from priory.data.schema import Holds, Schema
 from priory.data.table import Table, for_kernels, is_every
+from priory.data.words import FEW_ROWS, Words
 from priory.errors import InputError, InputTypeError
 from priory.kernels.arrays import Codes, Ints
 from priory.kernels.threads import run_all
 
-if TYPE_CHECKING:
-    from priory.data.levels import Words
-
 _TICKS_A_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
-_FEW_ROWS = 256  # up to here, Python's own sets and dicts are done before polars has started
 
 # Any mix of these numbers has a common NumPy type. That of the others may be Python objects.
 _FLOATS = pl.Float64, pl.Float32
@@ -71,28 +68,16 @@ class FrameTable(Table):
         return self.data.to_series(int(column)).cast(pl.String)
 
     def distinct(self, columns: Ints) -> list[pl.Series]:
-        if self.n_rows <= _FEW_ROWS:
+        if self.n_rows <= 4 * FEW_ROWS:
             found = (set(series.to_list()) - {None} for series in self._columns(columns))
             return [pl.Series(sorted(words), dtype=pl.String) for words in found]
         return run_all(_distinct, self._columns(columns))
 
     def word_codes(self, columns: Ints, words: Sequence[Words]) -> Codes:
-        codes = np.empty((len(columns), self.n_rows), np.int32)
-        for row, series, known in zip(codes, self._columns(columns), words, strict=True):
-            if self.n_rows <= _FEW_ROWS:
-                row[:] = known.find(series.to_list())
-                continue
-            if isinstance(series.dtype, pl.Enum):  # polars would look up every row's string
-                levels = series.dtype.categories.cast(known.enum, strict=False).to_physical()
-                positions = levels.gather(series.to_physical())
-            else:
-                positions = series.cast(known.enum, strict=False).to_physical()
-            if positions.null_count():
-                positions = positions.cast(pl.Int32).fill_null(-1)
-            row[:] = positions.to_numpy()
-            if series.null_count():
-                row[series.is_null().to_numpy()] = -2
-        return np.ascontiguousarray(codes.T)
+        codes = np.empty((self.n_rows, len(columns)), np.int32)
+        for column, (strings, known) in enumerate(zip(self._columns(columns), words, strict=True)):
+            known.find(strings, column, codes)
+        return codes
 
     def _select(self, rows: slice | Ints) -> Any:
         if isinstance(rows, slice):

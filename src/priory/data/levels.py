@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count, pairwise, repeat
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from priory.data.sparse import offsets_of
 from priory.data.stored import require, require_offsets, require_shape, stored
 from priory.data.table import Table
 from priory.data.views import CodeView, Keyed
+from priory.data.words import MISSING, Words
 from priory.errors import InputError
 from priory.kernels import encode
 from priory.kernels.arrays import Codes, Flags, Floats, Ints
@@ -25,24 +26,6 @@ from priory.kernels.threads import in_order, run_all
 
 _LONGEST_RUN = 256  # whole numbers in a range this short are listed without being looked for
 _EXACT_INTEGERS = 2.0**53
-
-
-class Words:
-    """One column's string levels, in the forms that look strings up."""
-
-    def __init__(self, strings: pl.Series) -> None:
-        self.strings = strings
-
-    @cached_property
-    def enum(self) -> pl.Enum:
-        return pl.Enum(self.strings)
-
-    @cached_property
-    def codes(self) -> dict[str | None, int]:
-        return {None: -2} | dict(zip(self.strings.to_list(), count()))
-
-    def find(self, strings: list[str | None]) -> list[int]:
-        return list(map(self.codes.get, strings, repeat(-1)))
 
 
 @stored("levels")
@@ -164,7 +147,7 @@ class _Lookup:
         if not self.words:
             return self._numbers(table)
         codes = table.word_codes(self.string_columns, self.words)
-        np.copyto(codes, self.string_missing, where=codes == -2)
+        np.copyto(codes, self.string_missing, where=codes == MISSING)
         if not len(self.number_columns):
             return codes
         return np.concatenate([self._numbers(table), codes], axis=1).take(self.order, axis=1)

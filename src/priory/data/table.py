@@ -20,8 +20,8 @@ from priory.kernels.bookkeeping import is_identity
 if TYPE_CHECKING:
     import polars as pl
 
-    from priory.data.levels import Words
     from priory.data.views import View
+    from priory.data.words import Words
 
 Cells = TypeVar("Cells")
 

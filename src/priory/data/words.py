@@ -1,0 +1,56 @@
+"""Looks strings up among one column's levels."""
+
+from functools import cached_property
+from itertools import count, repeat
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from priory.kernels.arrays import Codes
+from priory.kernels.fingerprints import Prints, enter, look_up
+
+FEW_ROWS = 128  # up to here, Python's own sets and dicts are done before polars has started
+MISSING = -2  # the code of a null; that of an unknown string is -1
+
+
+class Words:
+    def __init__(self, strings: pl.Series) -> None:
+        self.strings = strings
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Words, (self.strings,)  # another process may hash in another way
+
+    @cached_property
+    def codes(self) -> dict[str | None, int]:
+        return {None: MISSING} | dict(zip(self.strings.to_list(), count()))
+
+    @cached_property
+    def _table(self) -> tuple[Prints, Codes]:
+        known = _fingerprints(self.strings)
+        slots = np.full(4 << len(known).bit_length(), -1, np.int32)
+        enter(known, slots)
+        return known, slots
+
+    def find(self, strings: pl.Series, column: int, codes: Codes) -> None:
+        """Fill a column of `codes` with each string's position among the words."""
+        if len(strings) <= FEW_ROWS:
+            codes[:, column] = list(map(self.codes.get, strings.to_list(), repeat(-1)))
+            return
+        if isinstance(strings.dtype, pl.Enum) and 0 < len(strings.dtype.categories) < len(strings):
+            levels = np.empty((len(strings.dtype.categories), 1), np.int32)
+            self.find(strings.dtype.categories, 0, levels)
+            positions = strings.to_physical()
+            positions = positions.fill_null(0) if strings.null_count() else positions
+            codes[:, column] = levels.ravel().take(positions.to_numpy())
+        else:
+            look_up(_fingerprints(strings.cast(pl.String)), *self._table, column, codes)
+        if strings.null_count():
+            codes[strings.is_null().to_numpy(), column] = MISSING
+
+
+def _fingerprints(strings: pl.Series) -> Prints:
+    """Five times quicker than comparing strings. Two of them agree once in 2**64."""
+    prints: Prints = strings.hash().to_numpy()
+    prints.flags.writeable = False  # however polars made them, so that one kernel serves
+    return prints
