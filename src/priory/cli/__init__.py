@@ -22,6 +22,7 @@ COMMANDS = (
     "explain",
     "suggest",
     "audit",
+    "report",
     "experiment",
 )
 

@@ -84,7 +84,7 @@ def explain(
     if summary:
         if rows or against or output:
             raise InputError("--summary covers all rows, and takes no --row, --against or -o")
-        Overview.of(model, findings.sample_of(file, model)[0]).show(terminal.out)
+        Overview.of(model, findings.sample_of(file, model)).show(terminal.out)
     elif (output := findings.destination(output, file)) is None:
         for part in _chosen(file, model, rows or [1, 2, 3], must_exist=bool(rows)):
             show_explanations(terminal.out, model, part, against, terms)
@@ -104,7 +104,7 @@ def _chosen(
     from priory.cli.findings import tables_of
 
     wanted, end = np.unique([min(number, 2**62) - 1 for number in numbers or ()]), 0
-    for table in tables_of(file, model):
+    for table, _ in tables_of(file, model):
         start, end = end, end + table.n_rows
         if numbers is None:
             for first in range(0, table.n_rows, _ROWS_AT_A_TIME):

@@ -4,21 +4,24 @@ Import this inside a command's function: it loads polars and numba.
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from priory.cli.steps import table_of
+from priory.cli.steps import table_of, working
 from priory.data.files import DataFile, check_output, write
 from priory.data.files.formats import format_class
 from priory.data.files.names import unique_names
-from priory.data.sampling import sample_limit, sampled_rows
+from priory.data.sampling import sampled_rows
 from priory.data.source import MemorySource, Source
 from priory.data.table import Table
 from priory.errors import InputError
+from priory.kernels.threads import jobs
+from priory.learn.evaluation import Evaluation, evaluate
 from priory.learn.validation import Learner
 from priory.model.model import Model
 from priory.model.ranking import rank
@@ -27,39 +30,59 @@ from priory.report.listing import telling_first
 
 _WITH_COLUMNS = ("csv", "parquet", "xlsx", "jsonl", "arff")
 _FEW_COLUMNS, _RANKING_ROWS = 3, 500
+_SAMPLE_ROWS = 5_000
 _DIGITS = 6
 
 
-def tables_of(file: DataFile, model: Model) -> Iterator[Table]:
-    """Each batch as the model reads it, with its rows numbered as in the file."""
+def tables_of(
+    file: DataFile, model: Model, quick: bool = False
+) -> Iterator[tuple[Table, pl.Series | None]]:
+    """Each batch as the model reads it, with its rows numbered as in the file, and its labels."""
     first_row = 0
-    for batch in file.batches():
+    for batch in file.batches(quick=quick):
         table = table_of(batch, model)
         table.origin, first_row = first_row, first_row + table.n_rows
-        yield table
+        yield table, batch.labels
 
 
-def sample_of(file: DataFile, model: Model) -> tuple[Table, pl.Series | None]:
-    """A bounded sample of the whole file as the model reads it, and its labels."""
+def sample_of(file: DataFile, model: Model) -> Table:
+    """A bounded sample of the whole file, as the model reads it."""
     if file.rows.sparse:
-        return table_of(file.whole(), model), file.whole().labels
+        return table_of(file.whole(), model)
     kept, origin, end = None, np.empty(0, np.int64), 0
     for batch in file.batches():
         start, end = end, end + batch.block.height
-        features, labels = batch.features, batch.labels
-        if kept is not None:
-            features = pl.concat([kept.features, features])
-            if labels is not None and kept.labels is not None:
-                labels = pl.concat([kept.labels, labels])
+        features = batch.features if kept is None else pl.concat([kept.features, batch.features])
         origin = np.r_[origin, start:end]
-        blank = np.ones(len(origin), bool) if labels is None else labels.is_null().to_numpy()
-        rows = sampled_rows(origin, -blank.astype(np.int32), sample_limit(features.width))
-        labels = labels if labels is None else labels[rows]
-        kept, origin = replace(batch, features=features[rows], labels=labels), origin[rows]
+        rows = sampled_rows(origin, np.full(len(origin), -1, np.int32), _SAMPLE_ROWS)
+        kept, origin = replace(batch, features=features[rows]), origin[rows]
     assert kept is not None
     table = table_of(kept, model)
     table.origin = origin
-    return table, kept.labels
+    return table
+
+
+def scored(
+    model: Model,
+    file: DataFile,
+    n_jobs: int | None,
+    also: Callable[[Table, Any], None] = lambda table, labels: None,
+) -> Evaluation:
+    """The model's scores on the file, a batch at a time. `also` is shown each batch."""
+    total = None
+    with working("Scoring") as update, jobs(n_jobs):
+        for table, labels in tables_of(file, model, quick=True):
+            if part := evaluate(model, table, labels):
+                total = total + part if total else part
+            also(table, labels)
+            update("Scoring", file.done)
+    terminal.show_notes(file.notes)
+    if total is None:
+        raise InputError(f"no row of {file.name} has a label in {file.label!r} to compare with")
+    if total.unknown:
+        names = ", ".join(sorted(map(repr, total.unknown))[:5])
+        terminal.show_notes([f"The model has no class such as {names}; those count as mistakes."])
+    return total
 
 
 def check_apart(output: str, file: DataFile) -> None:
@@ -96,11 +119,11 @@ def cells_at(file: DataFile, rows: pl.Series) -> pl.DataFrame:
 
 def telling_columns(file: DataFile, source: Source, learner: Learner) -> list[str]:
     """The columns to show of a row. A quick model of a few rows puts them in order."""
-    ranking = None
+    terms: Sequence[tuple[str, float]] = ()
     if len(file.features) > _FEW_COLUMNS and len(source.classes) > 1:
         sample = source.sample(_RANKING_ROWS)
-        ranking = rank(learner(MemorySource(*sample, source.classes)), sample.table)
-    return telling_first(file.rows.columns, source.schema, ranking, file.label)
+        terms = rank(learner(MemorySource(*sample, source.classes)), sample.table).terms
+    return telling_first(file, source.schema, terms)
 
 
 def write_rows(output: str, found: pl.DataFrame, file: DataFile) -> None:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from priory.cli.options import FileOptions, TrainingOptions
 from priory.errors import InputError
@@ -16,6 +16,7 @@ First = Annotated[
     Argument(metavar="MODEL|FILE", help="A saved model, or with --label a file to train on."),
 ]
 Second = Annotated[str | None, Argument(metavar="[FILE]", help="After a model: rows for it.")]
+Folds = Annotated[int, Option(min=2, metavar="N", help="Folds of cross-validation.")]
 
 
 def is_model(path: str) -> bool:

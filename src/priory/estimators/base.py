@@ -239,6 +239,26 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
                 y = np.full(as_table(X, types=self.types).n_rows, np.nan)
             return suggest(self._source(X, y, None), self._fit, n, self._seed)
 
+    def report(self, X: Any, y: Any, path: str | os.PathLike[str], held_out: bool = False) -> None:
+        """Write one HTML page with the scores, the evidence and the rows to check.
+
+        It fits copies to X and y, and cross-validates. With `held_out`, it judges the fitted
+        model instead, on rows that it has not learned from.
+        """
+        from priory.learn.audit import verdicts
+        from priory.report.contents import Contents
+        from priory.report.page import write_page
+
+        with jobs(self.n_jobs):
+            if held_out:
+                model, table, scores = self._model, self._table(X), self.evaluate(X, y)
+                contents = Contents.tested(model, scores, table, verdicts(model, table, y))
+                source: Source = MemorySource.of(X, y, schema=model.schema)
+            else:
+                source = self._source(X, y, None)
+                contents = Contents.cross_validated(source, self._fit, 5, self._seed or 0)
+        write_page(path, contents, contents.cells_in(source), type(self).__name__)
+
     @property
     def _seed(self) -> int | None:
         return getattr(self, "random_state", 0)

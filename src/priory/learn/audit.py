@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from priory.data.labels import Classes, Labels, class_series
+from priory.data.labels import Classes, Labels, class_series, encode_labels, renumbered
 from priory.data.source import MemorySource, Source
 from priory.data.table import Table
 from priory.errors import InputError
@@ -57,11 +58,13 @@ def audit(
     return _in_order(frame)
 
 
-def verdicts(model: Model, table: Table, index: Codes) -> pl.DataFrame:
+def verdicts(model: Model, table: Table, y: Any) -> pl.DataFrame:
     """The rows for which the model finds another class likelier, least probable label first.
 
     The columns are row, label, probability (of the label), likelier and confidence (in that).
     """
+    found, index = encode_labels(y)
+    index = renumbered(index, found, model.classes)
     return _in_order(_judged_by(model, table, index, every_row=False))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,13 +17,13 @@ from priory.data.labels import (
     require_one_label_a_row,
     united,
 )
-from priory.data.source import Source
+from priory.data.source import LabeledRows, Source
 from priory.data.table import Table
 from priory.errors import InputError
 from priory.factors.base import ratio
 from priory.kernels.arrays import Codes, Floats, Ints
 from priory.learn.options import whole
-from priory.learn.validation import Learner, held_out_probabilities, wilson_interval
+from priory.learn.validation import MOST_SCORES, Learner, held_out_probabilities, wilson_interval
 from priory.model.model import Model
 
 _STEPS = 10_000  # of confidence, which `fill` and `predict` round to four digits
@@ -177,8 +177,49 @@ def cross_validate(
     source: Source, learner: Learner, n_folds: int = 5, random_state: int = 0
 ) -> Evaluation:
     """Scores on held-out labels of the source's sample. Every fit keeps the unlabeled rows."""
+    return Evaluation.of(source.classes, *_held_out(source, learner, n_folds, random_state))
+
+
+class Contribution(NamedTuple):
+    """The same folds with and without the unlabeled rows."""
+
+    using: Evaluation
+    without: Evaluation
+    fixed: int  # held-out labels that are right only with the unlabeled rows
+    broken: int  # and those that are right only without them
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the difference is past two standard errors of a sign test."""
+        return (self.fixed - self.broken) ** 2 > 4 * (self.fixed + self.broken)
+
+
+def contribution(source: Source, learner: Learner, n_folds: int, random_state: int) -> Contribution:
+    """What the unlabeled rows do for held-out labels."""
+
+    def supervised(fold: Source) -> Model:
+        return learner(LabeledRows(fold))
+
+    truth, using = _held_out(source, learner, n_folds, random_state)
+    _, without = _held_out(source, supervised, n_folds, random_state)
+    gains = (using.argmax(axis=1) == truth).astype(int) - (without.argmax(axis=1) == truth)
+    both = (Evaluation.of(source.classes, truth, shares) for shares in (using, without))
+    return Contribution(next(both), next(both), int(np.sum(gains > 0)), int(np.sum(gains < 0)))
+
+
+def _held_out(source: Source, learner: Learner, n_folds: int, seed: int) -> tuple[Codes, Floats]:
     if source.n_labeled < 2:
         raise InputError(f"cross-validation needs at least 2 labeled rows, not {source.n_labeled}")
-    sample, n_folds = source.sample(), whole("folds", n_folds, 2)
-    probabilities = held_out_probabilities(sample, source.classes, learner, n_folds, random_state)
-    return Evaluation.of(source.classes, sample.labels.index[sample.labels.labeled], probabilities)
+    sample, n_folds = source.sample(MOST_SCORES // len(source.classes)), whole("folds", n_folds, 2)
+    probabilities = held_out_probabilities(sample, source.classes, learner, n_folds, seed)
+    return sample.labels.index[sample.labels.labeled], probabilities
+
+
+def seen_before(model: Model, scores: Evaluation) -> str | None:
+    """A warning, where the rows may well be those of training."""
+    if scores.n_rows != model.training.n_labeled:
+        return None
+    return (
+        f"The model too learned from {scores.n_rows:,} labels. If these are the same rows, the "
+        "scores are too high; cross-validate on them instead."
+    )

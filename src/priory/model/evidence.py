@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -57,9 +57,16 @@ def evidence_of(model: Model, block: Table, against: int | None = None) -> Evide
         two_best(scores, chosen, rival)
     if against is not None:
         rival[chosen != against] = against
-    counted = np.where(void, chosen, rival)
+    evidence = evidence_between(model, block, chosen, np.where(void, chosen, rival))
+    evidence.nats[void, 1:] = 0
+    evidence.nats[:, 0] = model.bias[chosen] - model.bias[rival]
+    return replace(evidence, rival=rival)
+
+
+def evidence_between(model: Model, block: Table, chosen: Codes, rival: Codes) -> Evidence:
+    """For any two classes in each row."""
     with np.errstate(invalid="ignore"):
-        terms = list(_terms(model, block, chosen, counted))
+        terms = list(_terms(model, block, chosen, rival))
 
     by_column = [term for term in terms if isinstance(term, ByColumn)]
     joint = [term for term in terms if isinstance(term, Joint)]
@@ -72,7 +79,6 @@ def evidence_of(model: Model, block: Table, against: int | None = None) -> Evide
         add_columns(np.require(term.nats, np.float64, ["C", "W"]), places, nats)
     for name, amounts in joint:
         nats[:, 1 + len(columns) + joints.index(name)] += amounts
-    nats[void, 1:] = 0
 
     cells = [term for term in terms if isinstance(term, ByCell)]
     words = [term for term in terms if isinstance(term, ByWord)]

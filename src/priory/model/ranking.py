@@ -20,7 +20,8 @@ from priory.model.model import Model, Ranking
 
 _MOST_TERMS = 1_000
 _WORDS_A_CLASS = 12
-_MOST_BITS = 50.0  # of one term in one row, so that a certainty or an outlier does not rule a mean
+_DISTINCT = 2  # times as common in a class as elsewhere, which keeps out words such as "the"
+MOST_BITS = 50.0  # of one term in one row, so that a certainty or an outlier does not rule a mean
 _MOST_CELLS = 2**20
 
 
@@ -84,13 +85,15 @@ def _terms(evidence: Evidence, model: Model) -> tuple[tuple[str, float], ...]:
 
 
 def _size(nats: np.ndarray) -> np.ndarray:
-    return np.asarray(np.minimum(np.abs(nats) * BITS_A_NAT, _MOST_BITS))
+    return np.asarray(np.minimum(np.abs(nats) * BITS_A_NAT, MOST_BITS))
 
 
 def _words(evidence: Evidence, model: Model) -> tuple[tuple[int, str, str, float], ...]:
     """For each class, the words that give it most, over the rows that it wins."""
     found = []
     wins = np.bincount(evidence.chosen)
+    size = pl.lit(pl.Series(wins)).gather(pl.col("class"))
+    elsewhere = pl.col("rows").sum().over("word") - pl.col("rows")
     for column, rows, words, nats in evidence.words:
         winner = evidence.chosen[rows]
         share = np.sign(nats) * _size(nats) / wins[winner]
@@ -98,6 +101,10 @@ def _words(evidence: Evidence, model: Model) -> tuple[tuple[int, str, str, float
             pl.DataFrame({"class": winner, "word": words, "bits": share})
             .group_by("class", "word")
             .agg(pl.col("bits").sum(), rows=pl.len())
+            .filter(
+                pl.col("rows") / size
+                > _DISTINCT * elsewhere / (len(evidence.chosen) - size).clip(1)
+            )
             .filter(pl.col("bits") > 0, pl.col("rows") > 1)  # no word of a single text is kept
             .sort("class", "bits", "word", descending=[False, True, False])
             .filter(pl.int_range(pl.len()).over("class") < _WORDS_A_CLASS)

@@ -6,24 +6,24 @@ import polars as pl
 from rich.cells import cell_len
 from rich.text import Text
 
+from priory.data.files import DataFile
+from priory.data.files.datafile import fill_columns
 from priory.data.schema import Kind, Schema
-from priory.model.model import Ranking
 from priory.report.terminal import SafeConsole, clipped, table
 
 _WIDEST_CELL = 24
 _MOST_FIELDS, _MOST_CHARACTERS = 40, 1_500
 
 
-def telling_first(
-    names: Sequence[str], schema: Schema, ranking: Ranking | None, label: str | None = None
-) -> list[str]:
-    """The columns but the label: an id to find the row by, the texts, then by their evidence."""
-    bits = dict(ranking.terms) if ranking else {}
-    kinds = {} if schema.sparse else dict(zip(schema.names or (), schema.kinds, strict=False))
-    ids = [name for name in names if kinds.get(name, Kind.IGNORE) == Kind.IGNORE and name != label]
-    used = [name for name in names if kinds.get(name, Kind.IGNORE) != Kind.IGNORE]
-    used.sort(key=lambda name: (kinds[name] != Kind.TEXT, -bits.get(name, 0)))
-    return [*ids[:1], *used, *ids[1:]]
+def telling_first(file: DataFile, schema: Schema, terms: Sequence[tuple[str, float]]) -> list[str]:
+    """The file's columns but the label: an id to find the row by, the texts, then by evidence."""
+    bits = dict(terms)
+    used = [] if schema.sparse else schema.used
+    used = sorted(used, key=lambda c: (schema.kinds[c[0]] != Kind.TEXT, -bits.get(c[1], 0)))
+    telling = [own for _, name, _ in used if (own := file.names.get(name)) is not None]
+    taken = {*telling, file.label, *fill_columns(file.label or "")}
+    others = [name for name in file.rows.columns if name not in taken]
+    return [*others[:1], *telling, *others[1:]]
 
 
 def strings(cells: pl.Series) -> list[str]:

@@ -1,0 +1,85 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from priory.cli.options import FileOptions, Label, TrainingOptions, grouped
+from priory.cli.subject import First, Folds, Second, is_model, labeled_file, saved_model
+from priory.errors import InputError
+
+if TYPE_CHECKING:
+    from priory.data.files import DataFile
+
+Output = Annotated[
+    str | None,
+    Option("--output", "-o", metavar="PAGE", help="Where to write.  [default: FILE-report.html]"),
+]
+
+
+@grouped
+def report(
+    first: First,
+    second: Second = None,
+    label: Label = None,
+    output: Output = None,
+    folds: Folds = 5,
+    *,
+    training: TrainingOptions,
+    reading: FileOptions,
+) -> None:
+    """Write one HTML page about a model and its rows.
+
+    It has the scores, the evidence of the top columns and words, the dependencies, what the
+    unlabeled rows contributed, and the rows to check. It needs no network.
+
+    \b
+    priory report tickets.csv --label topic -o report.html
+    priory report topics.priory test.csv
+    """
+    import polars as pl
+
+    from priory.cli import findings, steps
+    from priory.learn.audit import verdicts
+    from priory.report import terminal
+    from priory.report.contents import ROWS_TO_CHECK, Contents
+    from priory.report.listing import telling_first
+    from priory.report.page import write_page
+
+    if second is not None or is_model(first):
+        model = saved_model(first, training)
+        file = labeled_file(second, model, label, reading)
+        output = _page_name(output, file)
+        found: list[pl.DataFrame] = []
+        scores = findings.scored(
+            model, file, training.jobs, lambda *rows: found.append(verdicts(model, *rows))
+        )
+        doubted = pl.concat(found).sort("probability", maintain_order=True)
+        with steps.working("Weighing the evidence"):
+            contents = Contents.tested(model, scores, findings.sample_of(file, model), doubted)
+        terminal.show_notes(filter(None, [contents.warning]))
+    else:
+        file = steps.open_to_train(first, label, training, reading)
+        output = _page_name(output, file)
+        with steps.learning(file, training, "Cross-validating") as source:
+            steps.require_labels(file, source)
+            learner = steps.learner(file, training)
+            contents = Contents.cross_validated(source, learner, folds, training.seed)
+    order = telling_first(file, contents.model.schema, contents.overview.columns.rows())
+    cells = findings.cells_at(file, contents.doubted["row"][:ROWS_TO_CHECK])[order]
+    write_page(output, contents, cells, Path(file.name).name or file.name)
+    terminal.out.say(
+        f"Accuracy {contents.scores.accuracy:.1%} on {contents.scores.n_rows:,} labels. Wrote ",
+        (terminal.visible(output), "bold"),
+    )
+
+
+def _page_name(output: str | None, file: "DataFile") -> str:
+    from priory.cli import findings, steps
+    from priory.data.files.output import check_place
+
+    output = output or steps.beside(file, "-report.html")
+    if Path(output).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{output} is no name for a page; -o takes one such as report.html")
+    check_place(output)
+    findings.check_apart(output, file)
+    return output

@@ -1,0 +1,106 @@
+"""How a column's evidence changes with its value, as a mean over rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from priory.data.schema import Holds, Kind
+from priory.data.table import Table
+from priory.kernels.arrays import Floats, Ints
+from priory.kernels.threads import run_all, serial_blas
+from priory.model.evidence import BITS_A_NAT, Evidence, evidence_between
+from priory.model.explanation import spelled
+from priory.model.model import Model
+from priory.model.ranking import MOST_BITS, typical_rows
+
+_MOST_CLASSES = 40  # each takes a pass over the rows
+_MOST_BINS, _ROWS_A_BIN = 16, 15
+_MOST_LEVELS = 10
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A point for each common level, or for each of some runs of about as many sorted values."""
+
+    column: str
+    ordered: bool
+    values: list[str | None]  # a level, or the middle of a run; None, for blank cells, is last
+    classes: Ints  # positions among the model's
+    bits: Floats  # (values, classes): the evidence for each class against the mean of them
+
+
+def curves(model: Model, table: Table, names: Sequence[str], most: int) -> list[Curve]:
+    """Curves for the first of these terms that are columns of numbers, dates or categories."""
+    schema, table = model.schema, typical_rows(model, table)
+    classes = np.sort(np.argsort(-model.bias, kind="stable")[:_MOST_CLASSES])
+    classes = classes[np.isfinite(model.bias[classes])]
+    if len(classes) < 2 or not len(schema.of_kind(Kind.NUMBER, Kind.CATEGORY, Kind.DATE)):
+        return []
+
+    def against_first(k: int) -> Evidence:
+        sides = (np.full(table.n_rows, side, np.int32) for side in (k, classes[0]))
+        return evidence_between(model, table, next(sides), next(sides))
+
+    with serial_blas:
+        first = against_first(classes[1])
+        known = (
+            first.columns if first.cells is None else np.union1d(first.columns, first.cells.columns)
+        )
+        places = {schema.name(column): column for column in known.tolist()}
+        columns = [places[name] for name in names if name in places][:most]
+        others = run_all(lambda k: _of_columns(against_first(k), columns), classes[2:].tolist())
+    second = _of_columns(first, columns)
+    bits = np.stack([np.zeros_like(second), second, *others], axis=2)
+    bits -= bits.mean(axis=2, keepdims=True)
+    found = [_curve(table, column, classes, bits[at]) for at, column in enumerate(columns)]
+    return [curve for curve in found if len(curve.values) > 1]
+
+
+def _of_columns(evidence: Evidence, columns: list[int]) -> Floats:
+    """(columns, rows) bits."""
+    nats = np.zeros((len(columns), len(evidence.chosen)))
+    for own, column in zip(nats, columns, strict=True):
+        own += evidence.nats[:, 1 + np.flatnonzero(evidence.columns == column)].sum(axis=1)
+        if (cells := evidence.cells) is not None:
+            np.add.at(own, cells.rows[cells.columns == column], cells.nats[cells.columns == column])
+    return np.asarray(np.nan_to_num(nats * BITS_A_NAT).clip(-MOST_BITS, MOST_BITS))
+
+
+def _curve(table: Table, column: int, classes: Ints, bits: Floats) -> Curve:
+    schema, cells = table.schema, spelled(table, column).alias("cell")
+    ordered = schema.kinds[column] != Kind.CATEGORY and cells.n_unique() > 3
+    if ordered:
+        numbers = table.numbers(np.array([column]))[:, 0]
+        groups = _runs(numbers)
+        if schema.holds[column] == Holds.FLOATS:
+            cells = pl.Series([_short(number) for number in numbers.tolist()], dtype=pl.String)
+    else:
+        counts = cells.drop_nulls().value_counts().sort("count", "cell", descending=[True, False])
+        levels = counts["cell"].head(_MOST_LEVELS).sort()
+        groups = [(cells == level).arg_true().to_numpy() for level in levels]
+    values = [cells[int(rows[len(rows) // 2])] for rows in groups]
+    if len(blank := spelled(table, column).is_null().arg_true().to_numpy()):
+        groups, values = [*groups, blank], [*values, None]
+    means = np.array([bits[rows].mean(axis=0) for rows in groups])
+    return Curve(schema.name(column), bool(ordered), values, classes, means)
+
+
+def _runs(numbers: Floats) -> list[Ints]:
+    """The rows in order of value, cut only between different values."""
+    order = np.argsort(numbers, kind="stable")[: np.count_nonzero(~np.isnan(numbers))]
+    ranked, n_bins = numbers[order], int(np.clip(len(order) // _ROWS_A_BIN, 4, _MOST_BINS))
+    cuts = np.flatnonzero(ranked[1:] != ranked[:-1]) + 1
+    if len(cuts) >= n_bins:
+        # A value that most rows share gets one run, and leaves the other runs to the rest.
+        sizes = np.minimum(np.diff(np.r_[0, cuts, len(order)]), len(order) / n_bins)
+        bins = np.floor((sizes.cumsum() - sizes / 2) / sizes.sum() * n_bins)
+        cuts = cuts[bins[1:] != bins[:-1]]
+    return np.split(order, cuts)
+
+
+def _short(number: float) -> str:
+    return f"{number:,.0f}" if 1e3 <= abs(number) < 1e7 else f"{number:.3g}"

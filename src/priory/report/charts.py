@@ -1,0 +1,176 @@
+"""The geometry of the page's charts. The template draws them, so that labels stay text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from priory.kernels.arrays import Floats, Ints
+from priory.learn.evaluation import Evaluation
+from priory.model.curves import Curve
+
+N_COLORS = 8
+
+_LEFT, _RIGHT, _TOP, _BOTTOM = 40, 306, 10, 160  # of the plot, in a picture 320 wide
+_MOST_LINES = 4
+_TICK_CHARACTERS = 40  # along the x axis
+_MOST_NODES, _MOST_ARCS, NODE_HEIGHT = 18, 24, 24
+_MOST_CLASSES = 100
+_LEAST_ROWS = 10  # behind a point, for a line to pass through it
+
+
+class Dot(NamedTuple):
+    x: float
+    y: float
+    radius: float = 2.2
+    tip: str = ""
+
+
+class Line(NamedTuple):
+    color: int
+    path: Sequence[Dot]
+    dots: Sequence[Dot]
+
+
+@dataclass
+class Plot:
+    """Lines over axes. `across` and `up` turn values into places in the picture."""
+
+    x_range: tuple[float, float]
+    y_range: tuple[float, float]
+    x_ticks: list[tuple[float, str]] = field(default_factory=list)
+    y_ticks: list[tuple[float, str]] = field(default_factory=list)
+    guide: tuple[Dot, Dot] | None = None
+    lines: list[Line] = field(default_factory=list)
+
+    def across(self, x: float) -> float:
+        return round(float(np.interp(x, self.x_range, (_LEFT, _RIGHT))), 1)
+
+    def up(self, y: float) -> float:
+        return round(float(np.interp(y, self.y_range, (_BOTTOM, _TOP))), 1)
+
+
+def _round_steps(low: float, high: float) -> Floats:
+    """A few round numbers, from at most `low` to at least `high`.
+
+    >>> _round_steps(-0.7, 2.2).tolist()
+    [-1.0, 0.0, 1.0, 2.0, 3.0]
+    """
+    least = max(high - low, 0.04) / 5
+    steps = 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10])
+    step = steps[steps >= least * 0.999][0]
+    first = np.floor(low / step + 1e-9)
+    return np.asarray(
+        np.arange(first, max(np.ceil(high / step - 1e-9), first + 1) + 1) * step + 0.0
+    )
+
+
+def _shares(low_x: float, low_y: float) -> Plot:
+    """Axes in percent, up to 100."""
+    xs, ys = (_round_steps(min(low, 0.96), 1) for low in (low_x, low_y))
+    ticks = ([(tick, f"{tick:.0%}") for tick in steps.tolist()] for steps in (xs, ys))
+    return Plot((xs[0], 1), (ys[0], 1), next(ticks), next(ticks))
+
+
+def reliability(scores: Evaluation) -> Plot:
+    bands = scores.reliability.rows()
+    low = min(0.5, *(min(sure, right) for _, sure, right in bands))
+    plot, most = _shares(low, low), max(rows for rows, *_ in bands)
+    plot.guide = Dot(plot.x_range[0], plot.x_range[0]), Dot(1, 1)
+    dots = [
+        Dot(
+            sure,
+            right,
+            2 + 5 * (rows / most) ** 0.5,
+            f"{rows:,} rows: {right:.1%} right at {sure:.1%}",
+        )
+        for rows, sure, right in bands
+    ]
+    path = [dot for dot, (rows, *_) in zip(dots, bands, strict=True) if rows >= _LEAST_ROWS]
+    plot.lines.append(Line(0, path, dots))
+    return plot
+
+
+def coverage(scores: Evaluation) -> Plot:
+    steps = scores.coverage(np.r_[0:0.99:0.01, 0.99:1:0.001]).unique("rows", maintain_order=True)
+    enough = min(_LEAST_ROWS, scores.n_rows)
+    path = [Dot(share, right) for _, rows, share, right in steps.rows() if rows >= enough]
+    plot = _shares(0, min(dot.y for dot in path))
+    dots = [
+        Dot(share, right, 3, f"{least:g}: {share:.1%} answered, {right:.1%} right")
+        for least, rows, share, right in scores.coverage().rows()
+        if rows >= enough
+    ]
+    plot.lines.append(Line(0, path, dots))
+    return plot
+
+
+class Bars(NamedTuple):
+    """A column's evidence for some classes, ready to draw as a plot or level by level."""
+
+    column: str
+    legend: list[tuple[int, str]]  # color and class
+    plot: Plot | None
+    levels: list[tuple[str, list[tuple[int, float, float]]]]  # color, bits, share of the longest
+    reach: float
+
+
+def evidence(curve: Curve, names: Sequence[str]) -> Bars:
+    """With two classes, one series: the evidence for the second against the first."""
+    shown = np.sort(np.argsort(-np.ptp(curve.bits, axis=0), kind="stable")[:_MOST_LINES])
+    colors = curve.classes.tolist() if len(names) <= N_COLORS else list(range(len(shown)))
+    legend = [(color, names[k]) for color, k in zip(colors, curve.classes[shown], strict=True)]
+    bits, values = curve.bits[:, shown], ["blank" if v is None else v for v in curve.values]
+    if len(names) == 2:
+        bits, colors = bits[:, 1:] - bits[:, :1], [1]
+    if not curve.ordered:
+        reach = float(np.abs(bits).max()) or 1.0
+        levels = [
+            (value, [(color, b, b / reach) for color, b in zip(colors, row, strict=True)])
+            for value, row in zip(values, bits.tolist(), strict=True)
+        ]
+        return Bars(curve.column, legend, None, levels, reach)
+    steps = _round_steps(min(bits.min(), 0), max(bits.max(), 0))
+    plot = Plot((-0.8, len(values) - 0.2), (steps[0], steps[-1]))
+    plot.y_ticks = [(tick, f"{tick:+.3g}" if tick else "0") for tick in steps.tolist()]
+    every = -(-len(values) * (max(map(len, values)) + 3) // _TICK_CHARACTERS)
+    plot.x_ticks = [(at, values[at]) for at in range(len(values) - 1, -1, -every)]
+    plot.guide = Dot(plot.x_range[0], 0), Dot(plot.x_range[1], 0)
+    for color, series in zip(colors, bits.T.tolist(), strict=True):
+        dots = [Dot(at, b, tip=f"{values[at]}: {b:+.2f} bits") for at, b in enumerate(series)]
+        plot.lines.append(Line(color, dots[:-1] if curve.values[-1] is None else dots, dots))
+    return Bars(curve.column, legend, plot, [], 0)
+
+
+class Arcs(NamedTuple):
+    """A graph whose nodes are a list, so that long names never collide."""
+
+    nodes: list[str]
+    arcs: list[tuple[int, int]]  # from parent to child
+    n_left_out: int
+
+
+def arcs(edges: Sequence[tuple[str, str]]) -> Arcs:
+    """The first edges that fit."""
+    nodes: dict[str, int] = {}
+    kept: list[tuple[int, int]] = []
+    for parent, child in edges:
+        if len(kept) < _MOST_ARCS and len(nodes.keys() | {parent, child}) <= _MOST_NODES:
+            kept.append((nodes.setdefault(parent, len(nodes)), nodes.setdefault(child, len(nodes))))
+    return Arcs(list(nodes), kept, len(edges) - len(kept))
+
+
+def confused_together(confusion: Ints) -> Ints:
+    """The largest classes, each followed by the one that it is most often confused with."""
+    kept = np.argsort(-confusion.sum(axis=1), kind="stable")[:_MOST_CLASSES]
+    counts = confusion[np.ix_(kept, kept)]
+    mixed = counts / counts.sum(axis=1, keepdims=True).clip(1)
+    order, pull = [0], np.zeros(len(kept))
+    while len(order) < len(kept):
+        pull = pull / 2 + mixed[order[-1]] + mixed[:, order[-1]]
+        pull[order] = -np.inf
+        order.append(int(pull.argmax()))
+    return np.asarray(kept[order])

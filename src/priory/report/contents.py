@@ -1,0 +1,87 @@
+"""What the page tells, gathered from a model and its rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from priory.data.labels import Labels
+from priory.data.source import Source
+from priory.data.table import Table
+from priory.kernels.arrays import Ints
+from priory.learn.audit import audit
+from priory.learn.evaluation import (
+    Contribution,
+    Evaluation,
+    contribution,
+    cross_validate,
+    seen_before,
+)
+from priory.learn.leaks import leak_warning
+from priory.learn.validation import Learner
+from priory.model.curves import Curve, curves
+from priory.model.explanation import spelled
+from priory.model.model import Model
+from priory.report.overview import Overview
+
+ROWS_TO_CHECK, MOST_CELLS = 20, 6
+
+_MOST_CURVES = 6
+_LEAST_SHARE = 0.01  # of the strongest term's bits, for a column to get a curve
+
+
+@dataclass(frozen=True)
+class Contents:
+    model: Model
+    scores: Evaluation
+    overview: Overview
+    curves: list[Curve]
+    doubted: pl.DataFrame  # as `learn.audit.verdicts` gives it
+    n_folds: int | None = None  # None where the scores are those of the model itself
+    unlabeled: Contribution | None = None
+    warning: str | None = None
+
+    @classmethod
+    def cross_validated(cls, source: Source, learner: Learner, n_folds: int, seed: int) -> Contents:
+        """Of a model that is fitted here, with scores from held-out labels."""
+        unlabeled = None
+        if source.n_labeled < source.n_rows:
+            unlabeled = contribution(source, learner, n_folds, seed)
+        scores = unlabeled.using if unlabeled else cross_validate(source, learner, n_folds, seed)
+        model = learner(source)
+        doubted = audit(source, learner, model.kind, seed)
+        relied_on = _relied_on(model, source.sample().table)
+        n_folds = min(n_folds, scores.n_rows)
+        return cls(model, scores, *relied_on, doubted, n_folds, unlabeled, leak_warning(source))
+
+    @classmethod
+    def tested(
+        cls, model: Model, scores: Evaluation, rows: Table, doubted: pl.DataFrame
+    ) -> Contents:
+        """Of a fitted model on other rows."""
+        return cls(
+            model, scores, *_relied_on(model, rows), doubted, warning=seen_before(model, scores)
+        )
+
+    def cells_in(self, source: Source) -> pl.DataFrame:
+        """The most telling cells of the rows to check."""
+        schema, wanted = source.schema, self.doubted["row"][:ROWS_TO_CHECK].to_numpy()
+        places = {schema.name(column): column for column in range(len(schema))}
+        columns = [places[term] for term in self.overview.columns["term"] if term in places]
+        found = source.reduce(partial(_cells, wanted, columns[:MOST_CELLS]), pl.DataFrame.vstack)
+        # They come in the order of the rows.
+        return found[np.argsort(np.argsort(wanted))] if columns else found
+
+
+def _cells(wanted: Ints, columns: list[int], table: Table, _: Labels) -> pl.DataFrame:
+    rows = table.take(np.flatnonzero(np.isin(table.row_numbers(np.arange(table.n_rows)), wanted)))
+    return pl.DataFrame({table.schema.name(column): spelled(rows, column) for column in columns})
+
+
+def _relied_on(model: Model, rows: Table) -> tuple[Overview, list[Curve]]:
+    overview = Overview.of(model, rows)
+    telling = overview.columns.filter(pl.col("bits") > _LEAST_SHARE * pl.max("bits"))
+    return overview, curves(model, rows, telling["term"].to_list(), _MOST_CURVES)

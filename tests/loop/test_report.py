@@ -1,0 +1,125 @@
+import html
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from samples import counts, hidden, mixed
+from scipy.sparse import csr_array
+
+from priory import AugmentedNaiveBayes, Classifier, NaiveBayes
+from priory.data.source import MemorySource
+from priory.learn.evaluation import contribution
+from priory.learn.fit import fit
+from priory.model.curves import curves
+
+CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
+HOSTILE = '"><img src=x><script>1</script>{{7*7}}\u202e'
+
+
+def text_of(path):
+    body = Path(path).read_text("utf-8").partition("<body>")[2]
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", body)).split())
+
+
+def test_command_tells_what_the_other_commands_tell(priory, mail):
+    mail.with_columns(mail["kind"].clone().scatter(9, "eggs")).write_csv("mail.csv")
+    priory("report", "mail.csv", "-l", "kind")
+    page = text_of("mail-report.html")
+    scores = json.loads(priory("evaluate", "mail.csv", "-l", "kind", "--json").out)
+    assert f"Accuracy {scores['accuracy']:.1%}" in page
+    assert f"Log loss {scores['log_loss']:.3f}" in page
+    assert "with and without 80 unlabeled rows" in page
+    assert re.search(r"Row \d+ is labeled \w+", page)[0] == "Row 10 is labeled eggs"
+    assert mail["note"][9] in page
+    assert "agenda" in page.partition("Words for each class")[2][:300]
+    assert (
+        "no name for a page"
+        in priory("report", "mail.csv", "-l", "kind", "-o", "mail.csv", status=1).err
+    )
+
+
+def test_command_judges_a_saved_model(priory, mail):
+    priory("train", "mail.csv", "-l", "kind", "--model", "tree", "--ignore", "note")
+    assert "too high" in priory("report", "mail.priory", "mail.csv").err
+    mail[:50].rename(str.upper).write_csv("test.csv")
+    priory("report", "mail.priory", "test.csv", "-o", "r.html")
+    page = text_of("r.html")
+    assert "50 labeled rows given to the trained model" in page
+    assert "An arrow leads" in page
+    assert "COLOR" in page.partition("Rows to check")[2]
+    assert "too high" not in page
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_curve_is_the_models_own_log_ratio(form):
+    X, y = counts(n_rows=400, n_classes=2)
+    fitted = NaiveBayes("multinomial").fit(form(X), y)
+    (curve,) = curves(fitted.model_, fitted._table(form(X)), ["joint", "x1", "x0"], 1)
+    shares = np.array([(X[y == k].sum(axis=0) + 1) / (X[y == k].sum() + 5) for k in (0, 1)])
+    values = np.unique(X[:, 1])
+    assert (curve.column, curve.values) == ("x1", [f"{value:g}" for value in values])
+    expected = values * np.log2(shares[1, 1] / shares[0, 1])
+    np.testing.assert_allclose(curve.bits[:, 1] - curve.bits[:, 0], expected, atol=1e-9)
+
+
+def test_contribution_compares_the_same_folds():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=600)
+    source = MemorySource.of(rng.normal(0.4 * y[:, None], size=(600, 60)), hidden(y, 20))
+    found = contribution(source, lambda rows: fit(rows, "naive", unlabeled_weight=1), 2, 0)
+    assert found.fixed > found.broken
+    assert (found.fixed - found.broken) / 20 == pytest.approx(
+        found.using.accuracy - found.without.accuracy
+    )
+
+
+def test_odd_models_get_a_page(tmp_path):
+    X, y = counts(missing=0.1)
+    X[:, 2] = np.nan
+    page = tmp_path / "r.html"
+    for model, rows in [(NaiveBayes("multinomial", alpha=0), csr_array(X)), (Classifier(), X)]:
+        model.report(rows, y, page)
+        assert not re.search(r"\b(nan|inf|None)\b", page.read_text("utf-8"))
+    NaiveBayes().fit(X[:9], [0] * 9).report(X[y < 2], y[y < 2], page, held_out=True)
+    assert f"Accuracy {np.mean(y[y < 2] == 0):.1%}" in text_of(page)
+
+
+MEASURE = """<script>onload = () => document.body.textContent = JSON.stringify(
+  [...document.querySelectorAll("iframe")].map(({contentDocument: page}) => ({
+    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+    foreign: page.querySelectorAll("script, img, link, a, [src]").length,
+    flat: ["scores", "confusion", "reliability", "dependencies", "unlabeled", "words", "check"]
+      .filter(id => !(page.getElementById(id)?.offsetHeight > 40)),
+    least: Math.min(...[...page.querySelectorAll("text, .name")].map(
+      element => element.getBoundingClientRect().height)),
+    text: page.body.textContent,
+  })))</script>"""
+
+
+@pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium")
+def test_in_a_browser_it_fits_the_screen_and_data_stays_text(tmp_path):
+    X, y = mixed(n_rows=770)
+    X = X.with_columns(pl.col("color", "note") + " " + HOSTILE).rename({"size": HOSTILE + "w" * 99})
+    many = [f"{label}_{row % 39}_of_a_long_name{HOSTILE}" for row, label in enumerate(y)]
+    frames = []
+    for labels in (np.char.add(y, HOSTILE), np.array(many)):
+        model = AugmentedNaiveBayes().fit(X[:600], labels[:600])
+        model.report(X[600:], labels[600:], tmp_path / "r.html", held_out=True)
+        page = html.escape((tmp_path / "r.html").read_text("utf-8"))
+        frames += [f'<iframe width="{width}" srcdoc="{page}"></iframe>' for width in (360, 1200)]
+    (tmp_path / "all.html").write_text(f"<meta charset=utf-8>{MEASURE}{''.join(frames)}", "utf-8")
+    flags = "--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"
+    command = [CHROMIUM, *flags, f"--user-data-dir={tmp_path}", (tmp_path / "all.html").as_uri()]
+    dom = subprocess.run(command, capture_output=True, check=True, timeout=120).stdout.decode()
+    pages = json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.S)[1]))
+    assert len(pages) == 4
+    for page in pages:
+        assert (page["overflow"], page["foreign"], page["flat"]) == (0, 0, [])
+        assert page["least"] >= 10
+        assert HOSTILE[:-1] in page["text"]
+        assert "\u202e" not in page["text"]
