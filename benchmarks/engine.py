@@ -2,10 +2,12 @@
 
 python benchmarks/engine.py [--data FOLDER] [--only NAME ...]
 
-FOLDER holds tables/connect-4.parquet, for the comparison with pyAgrum.
+FOLDER holds tables/connect-4.parquet and tables/adult.parquet; without it, their rows are left out.
 """
 
 import argparse
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +16,7 @@ from scipy import sparse
 from sklearn.naive_bayes import CategoricalNB, GaussianNB, MultinomialNB
 from timing import best_seconds, compare, duration, header, peak_megabytes, row
 
-from priory import AugmentedNaiveBayes, NaiveBayes
+from priory import AugmentedNaiveBayes, Classifier, NaiveBayes
 
 ROWS, COLUMNS = 1_000_000, 40
 rng = np.random.default_rng(0)
@@ -93,8 +95,56 @@ def em(_):
     row(name, duration(ours), "NumPy with BLAS", duration(theirs), ratio, "")
 
 
+def one_row(data):
+    y = rng.integers(3, size=1_000)
+    X = rng.poisson(1 + y[:, None], (1_000, COLUMNS)).astype(float)
+    peers = {
+        "gaussian": GaussianNB(),
+        "multinomial": MultinomialNB(),
+        "categorical": CategoricalNB(),
+    }
+
+    def each(predict, rows):
+        return best_seconds(lambda: [predict(row) for row in rows], 0.3) / len(rows)
+
+    for name, peer in peers.items():
+        models = NaiveBayes(name).fit(X, y), peer.fit(X, y)
+        ours, theirs = (each(model.predict_proba, X[:200, None]) for model in models)
+        cells = duration(ours), "scikit-learn", duration(theirs), f"{theirs / ours:.1f}x"
+        row(f"One NumPy row of 40, {name}: probabilities", *cells, "")
+    if data is not None:
+        X = pd.read_parquet(data / "tables" / "adult.parquet")
+        y = X.pop("label")
+        ours = each(Classifier().fit(X, y).predict_proba_one, X[:500].to_dict("records"))
+        row("`predict_proba_one` of `Classifier` on adult", duration(ours), "", "", "", "")
+
+
+def limits(_):
+    y = rng.integers(5, size=2 * ROWS)
+    numbers, codes = rng.normal(size=(len(y), COLUMNS)), rng.integers(8, size=(len(y), COLUMNS))
+    with ThreadPoolExecutor(2) as pool:
+        summing = best_seconds(lambda: list(pool.map(np.sum, np.array_split(numbers, 2))), 0.3)
+    for name, X in {"gaussian": numbers, "multinomial": codes, "categorical": codes}.items():
+        models = [NaiveBayes(name, n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 2)]
+        fits = [best_seconds(partial(model.fit, X, y), 0.5) for model in models]
+        asks = [best_seconds(partial(model.predict_proba, X), 0.5) for model in models]
+        work = f"2M x 40 on two threads, {name}"
+        against = "NumPy's sum", duration(summing), f"{summing / fits[1]:.2f}x"
+        row(f"{work}: fit", duration(fits[1]), *against, "")
+        for task, (one, two) in {"fit": fits, "probabilities": asks}.items():
+            row(
+                f"{work}: {task}",
+                duration(two),
+                "one thread",
+                duration(one),
+                f"{one / two:.2f}x",
+                "",
+            )
+
+
 if __name__ == "__main__":
-    benchmarks = {each.__name__: each for each in (categorical, gaussian, multinomial, tree, em)}
+    parts = categorical, gaussian, multinomial, tree, em, one_row, limits
+    benchmarks = {each.__name__: each for each in parts}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path)
     parser.add_argument("--only", nargs="+", choices=benchmarks, default=benchmarks)
