@@ -124,6 +124,14 @@ def limits(_):
     numbers, codes = rng.normal(size=(len(y), COLUMNS)), rng.integers(8, size=(len(y), COLUMNS))
     with ThreadPoolExecutor(2) as pool:
         summing = best_seconds(lambda: list(pool.map(np.sum, np.array_split(numbers, 2))), 0.3)
+    alone = best_seconds(numbers.sum, 0.3)
+    cells = (
+        "",
+        f"one thread, against {duration(summing)}",
+        duration(alone),
+        f"{alone / summing:.2f}x",
+    )
+    row("2M x 40 on two threads, NumPy's sum", *cells, "")
     for name, X in {"gaussian": numbers, "multinomial": codes, "categorical": codes}.items():
         models = [NaiveBayes(name, n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 2)]
         fits = [best_seconds(partial(model.fit, X, y), 0.5) for model in models]

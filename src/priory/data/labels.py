@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import sys
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from priory.data.blocks import blocks_of
 from priory.data.limits import MAX_CLASSES
 from priory.errors import InputError
 from priory.kernels.arrays import Codes, Floats, Ints
-from priory.kernels.bookkeeping import tally
+from priory.kernels.bookkeeping import copy_small, is_identity, tally
+from priory.kernels.threads import run_all
 
 if TYPE_CHECKING:
     import polars as pl
 
 Classes = NDArray[Any]  # sorted, and of the type that the user gave
+
+_SMALL = 2**12
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +73,14 @@ class Labels:
 
 def tallied(index: Codes, weight: Floats, n_classes: int) -> tuple[Ints, Floats]:
     """The rows and the weight of the unlabeled rows, and then of each class."""
-    rows, weights = np.zeros(n_classes + 1, np.int64), np.zeros(n_classes + 1)
-    tally(index, weight, rows, weights)
-    return rows, weights
+
+    def of_run(run: slice) -> tuple[Ints, Floats]:
+        rows, weights = np.zeros(n_classes + 1, np.int64), np.zeros(n_classes + 1)
+        tally(index[run], weight[run], rows, weights)
+        return rows, weights
+
+    rows, weights = zip(*run_all(of_run, _runs(len(index))), strict=True)
+    return reduce(np.add, rows), reduce(np.add, weights)
 
 
 def encode_labels(y: Any) -> tuple[Classes, Codes]:
@@ -94,16 +103,35 @@ def encode_labels(y: Any) -> tuple[Classes, Codes]:
 def _encode_array(array: NDArray[Any]) -> tuple[Classes, Codes]:
     if array.dtype.kind == "c":
         raise InputError("Complex data not supported: labels must be real")
-    if array.dtype.kind in "iub" and len(array) and 0 <= array.min() <= array.max() < 2**16:
-        small = array.astype(np.intp, copy=False)
-        seen = np.bincount(small) > 0
-        index = small.astype(np.int32) if seen.all() else np.cumsum(seen, dtype="i4")[small] - 1
-        return np.flatnonzero(seen).astype(array.dtype), index
+    if array.dtype.kind in "iub" and (small := _encode_small(array)) is not None:
+        return small
     present = array == array  # NaN and NaT differ from themselves
     classes = np.sort(np.unique_values(array[present]))
     if array.dtype.kind == "f" and np.isinf(classes).any():
         raise InputError("y contains infinity, which cannot be a label")
     return classes, np.where(present, np.searchsorted(classes, array), -1).astype(np.int32)
+
+
+def _encode_small(array: NDArray[Any]) -> tuple[Classes, Codes] | None:
+    """Integers from 0 up need no sorting. None if there are others."""
+    index, seen = np.empty(len(array), np.int32), np.zeros(_SMALL, bool)
+
+    def copy(rows: slice) -> bool:
+        own = np.zeros_like(seen)  # threads that wrote to one array would slow each other down
+        fits = copy_small(np.require(array[rows], np.int64, ["C", "W"]), index[rows], own)
+        seen[own] = True
+        return fits
+
+    if not all(run_all(copy, _runs(len(array)))):
+        return None
+    classes = np.flatnonzero(seen)
+    if not is_identity(classes):
+        index = (np.cumsum(seen, dtype=np.int32) - 1)[index]
+    return classes.astype(array.dtype), index
+
+
+def _runs(n_rows: int) -> list[slice]:
+    return [slice(*span) for span in blocks_of(n_rows, 2)] or [slice(0, 0)]
 
 
 def _encode_series(series: Any) -> tuple[Classes, Codes]:
@@ -153,7 +181,9 @@ def is_missing(value: object) -> bool:
 
 def encode_weights(sample_weight: Any, n_rows: int) -> Floats:
     if sample_weight is None:
-        return np.ones(n_rows)
+        ones = np.empty(n_rows)
+        run_all(lambda run: ones[run].fill(1), _runs(n_rows))  # new memory is slow to touch
+        return ones
     try:
         weight = np.array(sample_weight, np.float64)
     except (TypeError, ValueError) as error:

@@ -77,7 +77,7 @@ class MemorySource(Source):
     def __init__(self, table: Table, labels: Labels, classes: Classes) -> None:
         self.table, self.labels, self.classes = table, labels, classes
         self.schema, self.n_rows = table.schema, table.n_rows
-        self.n_labeled = int(np.count_nonzero(labels.index >= 0))
+        self.n_labeled = int(labels.class_rows().sum())
         self._samples: dict[int, Sample] = {}
 
     @classmethod

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -131,6 +131,7 @@ class Factor(ABC, Generic[Cells, Stats]):
     """
 
     source: View[Any]
+    reads_once: ClassVar[bool] = False  # whether `summarize` makes one pass over the caller's cells
 
     @property
     def view(self) -> View[Cells]:

@@ -93,6 +93,8 @@ class Gaussian(Factor[Matrix, Moments]):
     alpha: float
     target: Moments | None = None  # the columns' own moments, fixed during EM
 
+    reads_once = True
+
     @property
     def n_keys(self) -> int:
         return len(self.source.columns)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from priory.kernels.arrays import Codes, Floats, Ints
+from priory.kernels.arrays import Codes, Flags, Floats, Ints
 from priory.kernels.jit import kernel
 
 
@@ -16,6 +16,17 @@ def tally(index: Codes, weight: Floats, rows: Ints, weights: Floats) -> None:
         k = np.uint32(index[i] + 1)
         rows[k] += 1
         weights[k] += weight[i] if len(weight) else 0.0
+
+
+@kernel
+def copy_small(values: Ints, index: Codes, seen: Flags) -> bool:
+    """Copy the values and mark them as seen; False if one has no place in `seen`."""
+    for i in range(len(values)):
+        value = np.uint64(values[i])
+        if value >= np.uint64(len(seen)):
+            return False
+        index[i], seen[value] = value, True
+    return True
 
 
 @kernel

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import partial, reduce
 from typing import Any
 
-from priory.data.blocks import blocks_of
+from priory.data.blocks import BLOCK_CELLS, blocks_of
 from priory.data.labels import Labels
 from priory.data.source import Source
 from priory.data.table import Table
@@ -56,5 +56,8 @@ def _summarize(factor: AnyFactor, table: Table, labels: Labels) -> Any:
         with block.naming_cells():
             return factor.summarize(block.read(factor.view), labels[slice(*span)])
 
-    spans = blocks_of(table.n_rows, factor.view.width(table), factor.n_keys * labels.n_classes)
+    width, least = factor.view.width(table), 256
+    if factor.reads_once:  # so no block has to stay in cache, and longer ones spare Python
+        least = max(least, min(4 * BLOCK_CELLS // max(width, 1), table.n_rows // 2))
+    spans = blocks_of(table.n_rows, width, factor.n_keys * labels.n_classes, least)
     return reduce(operator.add, in_order(of_block, spans or [(0, 0)]))
