@@ -46,33 +46,27 @@ def run_codes(values: NDArray[Any], low: Ints, sizes: Ints, codes: Codes) -> Non
             codes[i, j] = code if np.uint64(code) < np.uint64(sizes[j]) else -1
 
 
-@inline
-def _at_most(x: float, marks: Floats, start: np.uint64, size: np.uint64) -> np.uint64:
-    """How many of the sorted marks are at most x, by a search without branches on x."""
-    if size == 0:
-        return np.uint64(0)
-    base = start
-    while size > 1:
-        half = size >> np.uint64(1)
-        base += half * np.uint64(marks[base + half] <= x)
-        size -= half
-    return base - start + np.uint64(marks[base] <= x)
-
-
 @kernel
 def search_codes(
     values: Floats, marks: Floats, offsets: Ints, exact: bool, missing: Codes, codes: Codes
 ) -> None:
     """Codes among each column's sorted marks: levels if `exact`, and otherwise bin edges."""
     n_rows = values.shape[0]
-    for first in range(0, n_rows, 64):  # a column at a time, so that searches overlap
+    for first in range(0, n_rows, 64):
+        rows = range(np.uint64(first), np.uint64(min(first + 64, n_rows)))
         for j in range(values.shape[1]):
-            start, size = np.uint64(offsets[j]), np.uint64(offsets[j + 1] - offsets[j])
-            for i in range(np.uint64(first), np.uint64(min(first + 64, n_rows))):
-                x = values[i, j]
-                rank = _at_most(x, marks, start, size)
-                code = np.int32(rank)
+            start, size = offsets[j], offsets[j + 1] - offsets[j]
+            for i in rows:
+                codes[i, j] = 0
+            while size:  # the rows' searches go in step, so that none waits for a load or a branch
+                half = max(size >> 1, 1)
+                mark = start + half - (size == 1)
+                for i in rows:
+                    at_most = marks[np.uint64(mark + codes[i, j])] <= values[i, j]
+                    codes[i, j] += half * at_most
+                size -= half
+            for i in rows:
+                x, code = values[i, j], codes[i, j]
                 if exact:
-                    found = rank > 0 and marks[start + rank - np.uint64(1)] == x
-                    code = np.int32(code - 1 if found else -1)
+                    code = code - 1 if code > 0 and marks[start + code - 1] == x else -1
                 codes[i, j] = code if x == x else missing[j]
