@@ -87,12 +87,30 @@ def explain(
         Overview.of(model, findings.sample_of(file, model)).show(terminal.out)
     elif (output := findings.destination(output, file)) is None:
         for part in _chosen(file, model, rows or [1, 2, 3], must_exist=bool(rows)):
-            show_explanations(terminal.out, model, part, against, terms)
+            show_explanations(terminal.out, model, part, against, terms, *_as_typed(file, part))
     else:
         parts = _chosen(file, model, rows, must_exist=True)
         with steps.working("Explaining"):
             frames = (explanation.explain(model, part, against) for part in parts)
             write(output, (f.with_columns(f["row"] + 1) for f in frames), file)
+
+
+def _as_typed(file: "DataFile", rows: "Table") -> tuple[dict[str, list[str]], list[str] | None]:
+    """The cells of the columns that are no texts, and the labels that `fill` did not write."""
+    import numpy as np
+    import polars as pl
+
+    from priory.cli.findings import cells_at
+    from priory.data.schema import Kind
+    from priory.report.listing import strings
+
+    cells, schema = cells_at(file, pl.Series(rows.row_numbers(np.arange(rows.n_rows)))), rows.schema
+    typed = {
+        name: strings(cells[own])
+        for column, name, _ in ([] if schema.sparse else schema.used)
+        if schema.kinds[column] != Kind.TEXT and (own := file.names.get(name)) is not None
+    }
+    return typed, strings(cells[file.label]) if file.label and not file.was_filled else None
 
 
 def _chosen(

@@ -1,7 +1,7 @@
 """An explanation in a terminal: signed bars, and a text with its words in color."""
 
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -24,9 +24,18 @@ _FAINT, _STRONG = 0.1, 0.5  # of the bits of a text's strongest word
 
 
 def show_explanations(
-    console: SafeConsole, model: Model, rows: Table, against: str | None, n_terms: int
+    console: SafeConsole,
+    model: Model,
+    rows: Table,
+    against: str | None,
+    n_terms: int,
+    typed: Mapping[str, Sequence[str]] | None = None,
+    labels: Sequence[str] | None = None,
 ) -> None:
-    """Each row's strongest terms. The rest are added into one, so the lines still add up."""
+    """Each row's strongest terms. The rest are added into one, so the lines still add up.
+
+    `typed` has some columns' cells as the user wrote them, such as "Yes" for true.
+    """
     confidence = model.predict_proba(rows).max(axis=1)
     for at, lines in enumerate(explain(model, rows, against).partition_by("row")):
         row, *_, predicted, rival = lines.row(0)
@@ -36,12 +45,16 @@ def show_explanations(
             (clipped(predicted, 60), f"bold {FOR}"),
             f" ({percent(confidence[at])}), {total:.1f} bits over ",
             (clipped(rival, 60), f"bold {AGAINST}"),
+            (f"; its label is {clipped(labels[at], 60)}" if labels and labels[at] else "", "dim"),
         )
         for column in model.schema.of_kind(Kind.TEXT).tolist():
             words = lines.filter(pl.col("term") == model.schema.name(column)).drop_nulls("value")
             if text := rows.texts(column)[at]:
                 console.say("  ", colored(text, dict(words.select("value", "bits").rows())))
-        shown = _strongest(lines, n_terms)
+        shown = [
+            (term, typed[term][at] if typed and term in typed and value else value, bits)
+            for term, value, bits in _strongest(lines, n_terms)
+        ]
         longest = max((abs(bits) for *_, bits in shown if np.isfinite(bits)), default=1)
         width = max((console.width - 2 * _SIDE - 16) // 2, 8)
         cells = [

@@ -27,12 +27,14 @@ class Overview:
     Attributes:
         columns: term, and its mean absolute bits for the predicted class against the runner-up.
         words: class, column, word, and its mean bits over the rows predicted as that class.
-        dependencies: (parent, child) pairs of columns.
+        dependencies: pairs of columns whose dependence is modeled.
+        directed: whether each pair is (parent, child), as in an augmented model.
     """
 
     columns: pl.DataFrame
     words: pl.DataFrame
     dependencies: list[tuple[str, str]]
+    directed: bool
 
     @classmethod
     def of(cls, model: Model, rows: Table | None = None) -> Overview:
@@ -45,11 +47,13 @@ class Overview:
         )
         bits = dict(ranking.terms)
         edges = [(name(parent), name(child)) for parent, child in model.edges()]
+        if not (directed := model.summary is not None):
+            edges = [(a, b) if bits.get(a, 0) < bits.get(b, 0) else (b, a) for a, b in edges]
         edges.sort(key=lambda edge: (-bits.get(edge[1], 0), edge[1], -bits.get(edge[0], 0)))
-        return cls(columns, words, edges)
+        return cls(columns, words, edges, directed)
 
     def show(self, console: SafeConsole) -> None:
-        terms = self.columns.head(_MOST_TERMS).rows()
+        terms = self.columns.head(_MOST_TERMS).filter(pl.col("bits") >= 0.005).rows()
         longest = max((bits for _, bits in terms), default=0) or 1
         mark = "#" if console.options.ascii_only else "█"
         rows = [
@@ -62,12 +66,13 @@ class Overview:
         ]
         _section(console, "Evidence, in bits a row", rows, len(self.columns), right=[1])
         words = [
-            ["  " + clipped(name, 30), ", ".join([word for _, _, word, _ in group][:_MOST_WORDS])]
+            ["  " + clipped(name, 30), "  ".join([word for _, _, word, _ in group][:_MOST_WORDS])]
             for name, group in groupby(self.words.rows(), lambda line: line[0])
         ]
         _section(console, "Words for each class", words[:_MOST_CLASSES], len(words), right=[])
+        link = "on " if self.directed else "with "
         children = [
-            ["  " + clipped(child, 36), "on " + ", ".join(parent for parent, _ in group)]
+            ["  " + clipped(child, 36), link + ", ".join(parent for parent, _ in group)]
             for child, group in groupby(self.dependencies, lambda edge: edge[1])
         ]
         _section(console, "Dependencies", children[:_MOST_CHILDREN], len(children), right=[])

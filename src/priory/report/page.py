@@ -93,7 +93,7 @@ def _facts(contents: Contents, cells: pl.DataFrame) -> dict[str, Any]:
         "words": [(name, [line[2:] for line in lines]) for name, lines in words][:_MOST_CLASSES],
         "graph": charts.arcs(overview.dependencies),
         "node_height": charts.NODE_HEIGHT,
-        "directed": model.summary is not None,
+        "directed": overview.directed,
         "checks": [
             (verdict, [(name, values[at]) for name, values in shown if values[at]])
             for at, verdict in enumerate(contents.doubted[:ROWS_TO_CHECK].rows(named=True))
