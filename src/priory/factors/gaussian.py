@@ -16,6 +16,7 @@ from priory.factors.base import ByCell, ByColumn, Factor, Joint, Scorer, Step, T
 from priory.factors.linear import row_sums
 from priory.factors.moments import Moments
 from priory.kernels.arrays import Codes, Floats, Ints
+from priory.kernels.explain import contrast_normals
 from priory.kernels.moments import gaussian_evidence, sparse_gaussian_evidence
 
 _LEAST_VARIANCE = 1e-18  # as a share of the column's own; it matters only at alpha=0
@@ -58,7 +59,13 @@ class Normals(Scorer[Matrix]):
             _usable(cells, self.view.columns)
 
     def terms(self, cells: Matrix, chosen: Codes, rival: Codes, n_classes: int) -> list[Terms]:
-        def contrast(x: Floats | float, rows: Ints, columns: Ints | slice) -> Floats:
+        if not isinstance(cells, Sparse):
+            mean, scale, peak = (each.T.copy() for each in (self.mean, self.scale, self.peak))
+            values, nats = cells.astype(np.float64, copy=False), np.empty(cells.shape)
+            contrast_normals(values, mean, scale, peak, chosen, rival, nats)
+            return [ByColumn(self.view.columns, nats)]
+
+        def contrast(x: Floats | float, rows: Ints, columns: Ints) -> Floats:
             ours, theirs = (
                 self.peak.T[at] - ((x - self.mean.T[at]) * self.scale.T[at]) ** 2
                 for at in ((chosen[rows], columns), (rival[rows], columns))
@@ -67,9 +74,6 @@ class Normals(Scorer[Matrix]):
             return np.where(np.isnan(nats), 0, nats)
 
         with np.errstate(over="ignore", invalid="ignore"):
-            if not isinstance(cells, Sparse):
-                nats = contrast(cells, np.arange(len(cells)), slice(None))
-                return [ByColumn(self.view.columns, nats)]
             rows, columns = cells.rows(), cells.indices.astype(np.int64)
             replaced = row_sums(cells.with_values(contrast(0.0, rows, columns)))
             return [

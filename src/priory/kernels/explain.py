@@ -22,9 +22,16 @@ def two_best(scores: Floats, chosen: Codes, rival: Codes) -> None:
 @kernel
 def add_columns(nats: Floats, places: Ints, totals: Floats) -> None:
     """Add column j of `nats` to column `places[j]` of `totals`."""
+    first, in_a_run = np.uint64(places[0] if len(places) else 0), True
+    for j in range(1, len(places)):
+        in_a_run &= places[j] == places[j - 1] + 1
     for i in range(nats.shape[0]):
-        for j in range(nats.shape[1]):
-            totals[i, np.uint64(places[j])] += nats[i, j]
+        if in_a_run:
+            for j in range(np.uint64(nats.shape[1])):
+                totals[i, first + j] += nats[i, j]
+        else:
+            for j in range(nats.shape[1]):
+                totals[i, np.uint64(places[j])] += nats[i, j]
 
 
 @kernel
@@ -42,3 +49,23 @@ def merge_repeats(rows: Ints, keys: Ints, nats: Floats, latest: Ints, firsts: In
             latest[keys[entry]] = firsts[n_firsts] = entry
             n_firsts += 1
     return n_firsts
+
+
+@kernel
+def contrast_normals(
+    values: Floats,
+    mean: Floats,
+    scale: Floats,
+    peak: Floats,
+    chosen: Codes,
+    rival: Codes,
+    nats: Floats,
+) -> None:
+    """Each cell's evidence for the chosen class over the rival, from (classes, columns) arrays."""
+    for i in range(values.shape[0]):
+        ours, theirs = np.uint32(chosen[i]), np.uint32(rival[i])
+        for j in range(np.uint64(values.shape[1])):
+            u = (values[i, j] - mean[ours, j]) * scale[ours, j]
+            v = (values[i, j] - mean[theirs, j]) * scale[theirs, j]
+            amount = peak[ours, j] - peak[theirs, j] + (v - u) * (v + u)
+            nats[i, j] = amount if amount == amount else 0.0

@@ -9,10 +9,12 @@ import polars as pl
 
 from priory.data.schema import Holds, Schema
 from priory.data.table import Table
-from priory.kernels.arrays import Ints
+from priory.kernels.arrays import Codes, Ints
 from priory.model.drawing import typed
 from priory.model.evidence import BITS_A_NAT, PRIOR, Evidence, class_named, evidence_of
 from priory.model.model import Model
+
+_LARGER = 3  # blocks than predicting takes: the system hands out large arrays several times faster
 
 
 def explain(model: Model, table: Table, against: Any = None) -> pl.DataFrame:
@@ -24,7 +26,7 @@ def explain(model: Model, table: Table, against: Any = None) -> pl.DataFrame:
     def work(block: Table, _: slice) -> pl.DataFrame:
         return _lines(evidence_of(model, block, rival), block, classes)
 
-    frames: list[pl.DataFrame] = model.each_block(table, work)
+    frames: list[pl.DataFrame] = model.each_block(table, work, _LARGER)
     if frames:
         return pl.concat(frames, rechunk=False)
     types: dict[str, Any] = {
@@ -46,25 +48,28 @@ def _lines(evidence: Evidence, block: Table, classes: pl.Series) -> pl.DataFrame
     names = [PRIOR, *map(schema.name, evidence.columns.tolist()), *evidence.joints]
     terms = pl.Series(names, dtype=pl.Categorical)
     lines = {
-        "term": terms.gather(np.tile(np.arange(n_terms, dtype=np.uint32), n_rows)),
+        "term": _runs(terms, n_terms, np.zeros(n_rows, np.int32)),
         "value": _values(block, evidence.columns, n_terms),
-        "bits": evidence.nats.ravel() * BITS_A_NAT,
+        "bits": np.multiply(evidence.nats, BITS_A_NAT, out=evidence.nats).ravel(),
     }
-    frame, sizes = pl.DataFrame(lines), np.full(n_rows, n_terms)
+    frame, numbers = pl.DataFrame(lines), block.row_numbers(np.arange(n_rows)).astype(np.uint32)
+    sides = {"predicted": evidence.chosen, "against": evidence.rival}
     if scattered := _scattered(evidence, block):
         rows = np.concatenate([np.arange(n_rows).repeat(n_terms), *(rows for rows, _ in scattered)])
         frame = pl.concat([frame, *(part for _, part in scattered)], rechunk=True)
         frame, sizes = frame[np.argsort(rows, kind="stable")], np.bincount(rows)
+        named = {side: classes.gather(index.repeat(sizes)) for side, index in sides.items()}
+        numbers = numbers.repeat(sizes)
+    else:
+        repeated = classes.gather(np.arange(len(classes)).repeat(n_terms))
+        named = {side: _runs(repeated, n_terms, index) for side, index in sides.items()}
+        numbers = numbers.repeat(n_terms)
+    return pl.DataFrame({"row": numbers, **frame.to_dict(), **named})
 
-    def each_line(of_rows: Any) -> pl.Series:
-        return pl.Series(of_rows.repeat(sizes if scattered else n_terms))
 
-    codes = classes.to_physical().to_numpy()
-    numbers = block.row_numbers(np.arange(n_rows)).astype(np.uint32)
-    return frame.insert_column(0, each_line(numbers).alias("row")).with_columns(
-        predicted=each_line(codes[evidence.chosen]).cat.to(classes.dtype),
-        against=each_line(codes[evidence.rival]).cat.to(classes.dtype),
-    )
+def _runs(values: pl.Series, length: int, which: Codes) -> pl.Series:
+    """Runs of the values, end to end. Copying whole runs is five times as fast as single values."""
+    return values.reshape((-1, length)).gather(which).reshape((-1,))
 
 
 def _scattered(evidence: Evidence, block: Table) -> list[tuple[Ints, pl.DataFrame]]:
@@ -89,7 +94,8 @@ def _values(block: Table, columns: Ints, n_terms: int) -> pl.Series:
     """The cell behind each of the terms that every row has: null for the prior and joint ones."""
     within = slice(1, 1 + len(columns))
     if _value_type(block.schema) == pl.Float64:
-        numbers = np.full((block.n_rows, n_terms), np.nan)
+        numbers = np.empty((block.n_rows, n_terms))
+        numbers[:, 0] = numbers[:, within.stop :] = np.nan
         numbers[:, within] = block.matrix(columns)
         return pl.Series(numbers.ravel(), nan_to_null=True)
     blank = pl.Series([None], dtype=pl.String)

@@ -112,13 +112,15 @@ class Model:
         scores[np.isneginf(scores).all(axis=1)] = self.bias
         return scores
 
-    def each_block(self, table: Table, work: Callable[[Table, slice], Any]) -> list[Any]:
+    def each_block(
+        self, table: Table, work: Callable[[Table, slice], Any], larger: int = 1
+    ) -> list[Any]:
         """Call `work` on each block of the table, and its rows' place there, on all threads."""
         if table.n_rows <= _FEW_ROWS:
             return [work(table, slice(None))] if table.n_rows else []
         width = sum(scorer.view.width(table) for scorer in self.scorers) + len(self.classes)
         with serial_blas:
-            if len(spans := blocks_of(table.n_rows, width)) == 1:
+            if len(spans := blocks_of(table.n_rows, width // larger)) == 1:
                 return [work(table, slice(None))]
             return run_all(lambda span: work(table.slice(*span), slice(*span)), spans)
 
