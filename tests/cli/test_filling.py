@@ -197,6 +197,29 @@ def test_an_error_is_one_line_that_names_the_cause(cli, line, cause):
     assert said.count("\n") == 1
 
 
+@pytest.mark.parametrize(
+    "spell",
+    [lambda n: f"{n % 120},50", lambda n: f"${500 * (n % 120)}", lambda n: f"id{n}"],
+    ids=["cents", "dollars", "ids"],
+)
+def test_a_label_that_is_a_price_or_an_id_is_refused(cli, spell):
+    Path("a.csv").write_text("x;y\n" + "".join(f"{n % 7};{spell(n)}\n" for n in range(190)))
+    assert "pass --type y=category" in cli("train a.csv -l y", 1)
+    cli(f"train a.csv -l y --type y=category {NAIVE}")
+
+
+def test_many_numbered_classes_are_no_amounts(cli):
+    Path("a.csv").write_text("x;y\n" + "".join(f"{n % 7};{n % 120}\n" for n in range(190)))
+    cli(f"train a.csv -l y {NAIVE}")
+
+
+def test_an_empty_column_is_not_asked_of_later_files(cli):
+    Path("a.csv").write_text("x,y,\n" + "p,a,\nq,b,\n" * 5)
+    assert re.search("empty, unused +column_3", cli(f"train a.csv -l y {NAIVE}"))
+    Path("b.csv").write_text("x\nq\n")
+    assert "q,b," in cli("predict a.priory b.csv")
+
+
 def test_a_wrong_option_is_one_line_too(cli):
     assert cli("fill a.csv --min-confidence 90", 2).count("\n") == 1
 

@@ -110,6 +110,12 @@ def test_spellings_merge_into_the_commonest(column):
     assert "'PARIS' as 'Paris'" in notes
 
 
+def test_spaces_are_reported_only_where_they_merge_something(saved):
+    file = DataFile(saved("a,b\n" + "x, p\nx, q\nx , p\n"))
+    assert file.whole().features.rows() == [("x", "p"), ("x", "q"), ("x", "p")]
+    assert file.notes[-1:] == ["In 'a', read 'x ' as 'x'."]
+
+
 def test_namibia_is_not_lost(column):
     values, notes = column(["ZA", "NA", "BW"])
     assert values == ["ZA", "NA", "BW"]

@@ -57,6 +57,7 @@ def test_parquet_streams_in_blocks(tmp_path, monkeypatch):
         ("code;price;label\r\n007;1,50;Zürich\r\n 8 ;2,00; b\r\n", "cp1252"),
         ("Report\n\na,a,,b\n007,1.50,?,é\nTotal,1.50,,\n", "utf-8-sig"),
         ('a\tb\n1\t"two\nlines"\n', "utf-16"),
+        ('a\tb\n1\t"Hi" she said\n2\t5" disk\n', "utf-8"),
     ],
 )
 def test_cells_come_back_as_typed(saved, text, encoding):
@@ -64,10 +65,19 @@ def test_cells_come_back_as_typed(saved, text, encoding):
     assert copy(path, path).read_bytes() == text.encode(encoding)
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+def test_the_first_accent_may_come_late(saved, encoding):
+    content = ("a,b\n" + f"{'x' * 99},1\n" * 11_000 + "é,2\n").encode(encoding)
+    path = saved(content)
+    assert read(path).row(-1) == ("é", 2)
+    assert copy(path, path).read_bytes() == content
+
+
 def test_json_values_come_back_as_typed(saved, tmp_path):
     records = [{"id": 2**70, "tags": ["a"], "x": "007"}, {"id": 1, "tags": {"b": 1}, "x": 7}]
-    path = saved("\n".join(map(json.dumps, records)), "a.jsonl")
-    assert list(map(json.loads, copy(path, path).read_text().splitlines())) == records
+    lines = [json.dumps(record | {"n": n}) for record, n in zip(records, [1, 1.5], strict=True)]
+    path = saved("\n".join(lines), "a.jsonl")
+    assert copy(path, path).read_text().splitlines() == lines
 
 
 def test_no_text_becomes_a_formula(saved, tmp_path):
@@ -95,14 +105,63 @@ def test_a_workbook_as_people_lay_it_out(tmp_path):
         read(path, sheet="x")
 
 
-@pytest.mark.parametrize(
-    ("sheets", "lost"),
-    [([[["a"], [1]]] * 2, "other sheets"), ([[["a", "b"], [1, "=A2"]]], "formulas")],
-)
-def test_a_workbook_is_not_overwritten_with_less(tmp_path, sheets, lost):
-    path = workbook(tmp_path / "a.xlsx", *sheets)
-    with pytest.raises(InputError, match=lost):
+def test_a_workbook_is_not_overwritten_with_less(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", [["a", "b"], [1, "=A2"]])
+    with pytest.raises(InputError, match="formulas"):
         copy(path, path)
+
+
+def test_a_workbook_keeps_its_layout_its_formats_and_its_other_sheets(tmp_path):
+    grid = [
+        [None, "Report"],
+        [],
+        [None, "code", "y"],
+        [None, 7, "a"],
+        [],
+        [None, 8],
+        [None, 9, "b"],
+    ]
+    book = openpyxl.load_workbook(path := workbook(tmp_path / "a.xlsx", grid, [["Notes"]]))
+    book.active["B4"].number_format = "000"
+    book.active["C3"].font = openpyxl.styles.Font(bold=True)
+    book.active.merge_cells("C5:C6")
+    book.save(path)
+    file = DataFile(path)
+    added = {"y": pl.Series(["a", "=b", "b"]), "sure": pl.Series([None, 0.5, None])}
+    write(path, [file.whole().cells.with_columns(**added)], file)
+
+    sheet, notes = openpyxl.load_workbook(path)
+    assert [row[1:] for row in sheet.values] == [
+        ("Report", None, None),
+        (None, None, None),
+        ("code", "y", "sure"),
+        (7, "a", None),
+        (None, None, None),
+        (8, "=b", 0.5),
+        (9, "b", None),
+    ]
+    assert (sheet["B4"].number_format, sheet["C6"].data_type) == ("000", "s")
+    assert sheet["D3"].font.bold
+    assert notes["A1"].value == "Notes"
+
+
+def test_a_stray_cell_in_the_far_corner_is_refused(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = "x"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="reaches to XFD1048576"):
+        read(tmp_path / "a.xlsx")
+
+
+def test_records_that_share_no_keys_are_refused(saved):
+    with pytest.raises(InputError, match="cells are over the limit"):
+        read(saved("".join(f'{{"k{at}": 1}}\n' for at in range(10_001)), "a.jsonl"))
+
+
+def test_a_derived_table_gets_neither_titles_nor_totals(saved, tmp_path):
+    file = DataFile(saved("Report\n\na,b,c\nx,1,p\ny,2,q\nTotal,3,\n"))
+    write(tmp_path / "b.csv", [pl.DataFrame({"row": [1]})], file)
+    assert (tmp_path / "b.csv").read_text() == "row\n1\n"
 
 
 def test_sparse_arff(saved):

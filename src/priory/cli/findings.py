@@ -38,11 +38,8 @@ def tables_of(
     file: DataFile, model: Model, quick: bool = False
 ) -> Iterator[tuple[Table, pl.Series | None]]:
     """Each batch as the model reads it, with its rows numbered as in the file, and its labels."""
-    first_row = 0
     for batch in file.batches(quick=quick):
-        table = table_of(batch, model)
-        table.origin, first_row = first_row, first_row + table.n_rows
-        yield table, batch.labels
+        yield table_of(batch, model), batch.labels
 
 
 def sample_of(file: DataFile, model: Model) -> Table:

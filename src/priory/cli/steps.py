@@ -18,6 +18,7 @@ from priory.cli.options import FileOptions, TrainingOptions
 from priory.data.cluster import connected
 from priory.data.convert import as_table
 from priory.data.files import Batch, DataFile, Reading, write
+from priory.data.files.amounts import refuse_amounts
 from priory.data.files.source import source_of
 from priory.data.files.wants import wants_of
 from priory.data.labels import class_series
@@ -58,6 +59,11 @@ def working(task: str) -> Iterator[Update]:
         yield bar
 
 
+def _opened(path: str, reading: FileOptions, **options: Any) -> DataFile:
+    with working(f"Opening {path}"):
+        return DataFile(path, Reading(**asdict(reading)), **options)
+
+
 def open_to_train(
     path: str,
     label: str | None,
@@ -71,7 +77,7 @@ def open_to_train(
         if not equals:
             raise InputError(f"--type takes COLUMN=KIND, such as zip=category, not {given!r}")
         types[name] = kind.strip().lower()
-    file = DataFile(path, Reading(**asdict(reading)), label=label, types=types)
+    file = _opened(path, reading, label=label, types=types)
     if file.label is None and needs_label:
         raise InputError(f"name the label column with --label; {file.name} has {file.names}")
     if not file.features and not file.rows.sparse:
@@ -90,14 +96,21 @@ def learning(
     file: DataFile, training: TrainingOptions, task: str, scheduler: str | None = None
 ) -> Iterator[Source]:
     """The file's rows to learn from, with progress; afterward, notes and warnings about them."""
-    doing = f"Reading {file.name}"
+    doing, n_passes, so_far = f"Reading {file.name}", 1, 0.0
+
+    def watch(done: float) -> None:
+        nonlocal n_passes, so_far
+        n_passes, so_far = n_passes + (done < so_far), done
+        update(doing if n_passes == 1 else f"{doing}, pass {n_passes} over the file", done)
+
     with working(doing) as update, jobs(training.jobs), connected(scheduler):
         if scheduler is None:
-            source = source_of(file, lambda done: update(doing, done))
+            source = source_of(file, watch)
         else:
             from priory.data.cluster.files import spread
 
             source = spread(file)
+        refuse_amounts(file, source)
         update(doing := task, None)
         yield source
         leak = leak_warning(source)
@@ -141,7 +154,7 @@ def open_to_predict(
     if model.kind == "regression":
         raise InputError("this model predicts numbers, not classes; open it with priory.load")
     known, classes = wants_of(model.schema, model.scorers), class_series(model.classes)
-    file = DataFile(path, Reading(**asdict(reading)), label=label, known=known, classes=classes)
+    file = _opened(path, reading, label=label, known=known, classes=classes)
     if file.rows.sparse and not model.schema.sparse:
         raise InputError(f"{file.name} is an svmlight file, but the model was trained on a table")
     if model.schema.sparse and not file.rows.sparse:
@@ -154,7 +167,9 @@ def table_of(batch: Batch, model: Model) -> Table:
     if model.schema.sparse:  # an index that training never saw gives no evidence
         features = features.copy()
         features.resize((features.shape[0], len(model.schema)))
-    return as_table(features, model.schema)
+    table = as_table(features, model.schema)
+    table.origin = batch.first_row  # for errors to name the row
+    return table
 
 
 def beside(file: DataFile, ending: str, may_exist: bool = False) -> str:

@@ -83,6 +83,16 @@ def _enclosed(quotes: np.uint64, before: np.uint64) -> np.uint64:
 
 
 @inline
+def _first(bits: np.uint64) -> int:
+    return int(np.int64(trailing_zeros(bits)))
+
+
+@inline
+def _past_last(bits: np.uint64) -> int:
+    return 64 - int(np.int64(leading_zeros(bits)))
+
+
+@inline
 def _up_to_first(bits: np.uint64) -> np.uint64:
     return bits ^ (bits - _U(1))
 
@@ -101,7 +111,7 @@ def strict_records(text: Bytes, start: int, size: int, separator: int) -> tuple[
             loose = quotes & (enclosed & ~(edges << _U(1) | may_open) | ~enclosed & ~may_close)
         line_ends &= ~enclosed & _up_to_first(loose)
         n_records += _count(line_ends)
-        end = at + 64 - np.int64(leading_zeros(line_ends)) if line_ends else end
+        end = at + _past_last(line_ends) if line_ends else end
         if loose:
             break
         may_open = edges >> _U(63)
@@ -180,7 +190,7 @@ def read_cells(
     stops: Ints,
     others: Ints,
 ) -> bool:
-    """Read records that `strict_records` counted. False if one may be blank, or is not `width` wide.
+    """Read what `strict_records` counted. False if a record may be blank or is not `width` wide.
 
     `columns` ascend, and end with one past them all. `numbers`, `starts` and `stops` are (columns,
     records). A cell that is no plain number gets a span, within its quotes. A column of numbers
@@ -203,10 +213,10 @@ def read_cells(
                 return False
             if ends and column + _count(ends) <= columns[_U(slot)]:  # none of these is wanted
                 column += _count(ends)
-                next_cell = at + 64 - np.int64(leading_zeros(ends))
+                next_cell = at + _past_last(ends)
                 continue
             while ends:
-                start, stop = next_cell, at + np.int64(trailing_zeros(ends))
+                start, stop = next_cell, at + _first(ends)
                 next_cell, column, ends = stop + 1, column + 1, ends & (ends - _U(1))
                 if column <= columns[_U(slot)]:
                     continue

@@ -62,6 +62,7 @@ def _columns(file: DataFile, schema: Schema) -> list[tuple[str, str]]:
         return [("numbers", f"sparse, with indices up to {len(schema) - 1:,}")]
     groups = {title: names(kind) for kind, title in _KINDS.items()}
     groups["ids, unused"] = names(Kind.IGNORE)
+    groups["empty, unused"] = file.empty
     groups["ignored"] = [name for name, kind in file.types.items() if kind == "ignore"]
     return [(title, _listed(columns)) for title, columns in groups.items() if columns]
 

@@ -25,7 +25,7 @@ class Block:
         """A column's values, and the rows whose cells could not be read."""
         return column.read(self.cells[name])
 
-    def without_blank_rows(self) -> Block:
+    def blank_rows(self) -> pl.Series:
         blank = pl.repeat(True, self.height, eager=True)
         for cells in map(unnamed, self.cells.iter_columns()):
             if cells.dtype == pl.String:
@@ -33,8 +33,12 @@ class Block:
             else:
                 blank &= cells.is_null()
             if not blank.any():
-                return self
-        return Block(self.cells.filter(~blank))
+                break
+        return blank
+
+    def without_blank_rows(self) -> Block:
+        blank = self.blank_rows()
+        return Block(self.cells.filter(~blank)) if blank.any() else self
 
     def take(self, rows: Ints) -> Block:
         """These rows, which keep none of the others in memory."""
@@ -44,6 +48,16 @@ class Block:
 def unnamed(cells: pl.Series) -> pl.Series:
     """The cells under a harmless name: polars takes one like `^a$` for a pattern."""
     return cells.alias("cell")
+
+
+def flattened(frame: pl.DataFrame) -> pl.DataFrame:
+    """Lists, structs and the like as text, for formats that have no such cells."""
+    odd = [
+        pl.Series(name, [None if cell is None else str(cell) for cell in frame[name].to_list()])
+        for name, dtype in frame.schema.items()
+        if dtype.is_nested() or dtype in (pl.Binary, pl.Duration)
+    ]
+    return frame.with_columns(odd) if odd else frame
 
 
 def _copied(cells: pl.Series) -> pl.Series:

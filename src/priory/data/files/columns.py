@@ -80,6 +80,9 @@ def _blank(cells: pl.Series, missing: Collection[str]) -> pl.Series:
     return stripped.set(marked, None) if marked.any() else stripped
 
 
+STRIPPED = Column(partial(_blank, missing=[""]), [""])
+
+
 def _booleans(cells: pl.Series) -> pl.Series:
     spelled = {cell: BOOLEANS.get(cell.strip().lower()) for cell in cells.drop_nulls().unique()}
     spelled |= {"1": True, "0": False}
@@ -121,7 +124,7 @@ class Chooser:
     ) -> dict[str, Column]:
         found = {}
         for self._name, want in wants.items():
-            found[self._name] = self._choose(sample[self._name].drop_nulls(), want)
+            found[self._name] = self._choose(sample[self._name], want)
         return {n: self._settle(c) if isinstance(c, _Open) else c for n, c in found.items()}
 
     @property
@@ -144,7 +147,7 @@ class Chooser:
         if levels is not None and levels.dtype != pl.String:
             kind = "date" if levels.dtype.is_temporal() else "number"
         if kind in ("text", "time"):
-            return self._text()
+            return Column(partial(_blank, missing=self._missing), self._missing)
         if kind in ("category", "label") or (kind is None and self._name in self._rows.declared):
             return self._words(cells, levels, is_label=kind == "label")
         stripped = (cell.strip() for cell in cells.head(5_000).unique(maintain_order=True)[:_PROBE])
@@ -160,10 +163,6 @@ class Chooser:
         elif probe and all(cell.lower() in BOOLEANS for cell in probe):
             column = self._booleans(cells)
         return column or self._words(cells, None, is_label=False)
-
-    def _text(self) -> Column:
-        missing = self._missing
-        return Column(partial(_blank, missing=missing), missing)
 
     def _words(self, cells: pl.Series, levels: pl.Series | None, is_label: bool) -> Column:
         counts = cells.value_counts().sort("count", "cell", descending=[True, False])
@@ -191,8 +190,8 @@ class Chooser:
         elif is_label and (marks := sorted(missing.intersection(values) - {""})):
             self.notes.append(f"In {quoted(self._name)}, {' and '.join(marks)} means no label.")
         spellings = Spellings(() if levels is None else levels.drop_nulls(), missing)
-        for value in values:  # the commonest spelling comes first, and stays
-            spellings.value(value)
+        for cell in counts["cell"]:  # the commonest spelling comes first, and stays
+            spellings.value(cell)
         return Column(spellings.read, missing, spellings=spellings)
 
     def _booleans(self, cells: pl.Series) -> Column | None:

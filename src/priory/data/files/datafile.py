@@ -1,5 +1,6 @@
 """An opened file, which gives typed batches again and again."""
 
+import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -19,7 +20,6 @@ from priory.data.files.rows import counted, narrowed, quoted
 from priory.errors import InputError
 
 KINDS = ("number", "category", "text", "date", "ignore")
-_MAX_DENSE_CELLS = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Batch:
     block: Block
     features: Any  # a typed polars frame; for svmlight, a CSR matrix
     labels: pl.Series | None  # null where blank, and where `fill` wrote the label
+    first_row: int = 0
     weights: None = None  # every row of a file counts once
 
     @property
@@ -82,6 +83,11 @@ class DataFile:
         if self._mark:
             wants[self._mark] = Want(levels=pl.Series([True]))
         sample, self._whole = self._all.sample(list(wants))
+        # A model that had them would ask for them in every file.
+        blank = [name for name in self._sources if known is None and not len(sample[name])]
+        self.empty = [name for name in blank if sample[name].dtype == pl.String]
+        for name in self.empty:
+            del self._sources[name], wants[name]
         chooser = Chooser(self.rows, reading)
         self._columns = chooser.choose(sample, wants)
         self._notes += chooser.notes
@@ -142,6 +148,11 @@ class DataFile:
         return self._whole is not None
 
     @property
+    def row_bytes(self) -> int:
+        """About how much text a row holds."""
+        return self._all.row_bytes
+
+    @property
     def done(self) -> float:
         """The share of the file that the current pass has read."""
         return self._all.done
@@ -194,8 +205,9 @@ class DataFile:
             else:
                 sources = self._sources.items()
                 features = pl.DataFrame({n: values[own] for n, own in sources if own in values})
+            labels = None if labels is None else labels.alias(self.label or "")
+            yield Batch(block, features, labels, height)
             height += block.height
-            yield Batch(block, features, None if labels is None else labels.alias(self.label or ""))
         self._strays, self.n_guessed = strays, guessed
         for name, (count, first) in strays.items():
             if count > max(10, height // 5) and name not in self.types:
@@ -270,23 +282,21 @@ def read(
     `{"zip": "category"}`. The options are `format`, `encoding`, `separator`, `header`, `decimal`,
     `dates`, `missing` and `sheet`. What was skipped, merged or guessed is logged to `priory`.
     """
-    import logging
-
     file = DataFile(path, Reading(**options), label=label, types=types)
     batch = file.whole()
     for note in file.notes:
         logging.getLogger("priory").warning("%s: %s", file.name, note)
     labels = [] if batch.labels is None else [batch.labels]
     if file.rows.sparse:
-        return pl.DataFrame([*labels, *_dense_columns(batch.features, file.name)])
+        return pl.DataFrame([*labels, *_dense_columns(batch.features, file)])
     typed = {column.name: column for column in [*batch.features.iter_columns(), *labels]}
     typed |= narrowed(pl.DataFrame([typed[name] for name in file.number_columns])).to_dict()
-    kept = (name for name in file.rows.columns if name in typed or name in file.rows.no_features)
+    untyped = {*file.rows.no_features, *file.empty}
+    kept = (name for name in file.rows.columns if name in typed or name in untyped)
     return pl.DataFrame([typed[name] if name in typed else batch.cells[name] for name in kept])
 
 
-def _dense_columns(matrix: Any, name: str) -> list[pl.Series]:
-    if matrix.shape[0] * matrix.shape[1] > _MAX_DENSE_CELLS:
-        raise InputError(f"{name} is too wide for a frame; use sklearn's load_svmlight_file")
+def _dense_columns(matrix: Any, file: DataFile) -> list[pl.Series]:
+    file.rows.check_size(matrix.shape[0] * matrix.shape[1], "use sklearn's load_svmlight_file")
     start = 0 if (matrix.indices == 0).any() else 1
     return [pl.Series(str(at), row) for at, row in enumerate(matrix.T.toarray())][start:]

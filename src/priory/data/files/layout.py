@@ -82,7 +82,10 @@ class GridRows(Rows):
         if blank:
             self.notes["blank"] = f"Skipped {counted(blank, 'blank row')}."
         if held is not None:
-            last = ["" if cell is None else str(cell) for cell in held.take(np.array([held.height - 1])).cells.row(0)]
+            last = [
+                "" if cell is None else str(cell)
+                for cell in held.take(np.array([held.height - 1])).cells.row(0)
+            ]
             if _is_footer(last):
                 self.below, held = [last], Block(held.cells.head(-1))
                 self.notes["below"] = f"Skipped the last row, {quoted(last[0])}, as no data."

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from priory.data.files.block import Block, unnamed
+from priory.data.files.columns import STRIPPED
 from priory.data.files.names import Names
 from priory.data.files.rows import MAX_CELL_BYTES, Rows, Wanted, quoted
 
@@ -30,6 +31,7 @@ class Parts:
             except pl.exceptions.PolarsError as error:
                 raise parts[0].error(f"the files' columns differ in type ({error})") from None
         self.done = 0.0
+        self.row_bytes = 1  # as of the first rows, once there is a sample
 
     def _match(self, part: Rows) -> list[str]:
         names, first = Names(part.columns, part.origin.name), self.parts[0].origin.name
@@ -70,33 +72,38 @@ class Parts:
         for block in blocks:
             held.append(block)
             if height < 100 <= height + block.height:
-                wanted = max(100, _sample_height(pl.concat(held).head(100)) // (5 if large else 1))
+                self.row_bytes = _row_bytes(pl.concat(held).head(100))
+                most = min(SAMPLE_ROWS, _SAMPLE_BYTES // (self.row_bytes + 8 * block.width))
+                wanted = max(100, most // (5 if large else 1))
             height += block.height
-            if height > wanted:
+            if height > wanted and (large or height > wanted + block.height):
+                cells, whole = pl.concat(held), None
                 break
-        if not held:
-            raise self.parts[0].error("it has no rows of data")
-        cells = pl.concat(held)
-        sample = {name: unnamed(cells[name]).head(wanted) for name in columns}
-        rest: list[pl.DataFrame] = []
-        if height > wanted and not large and (following := next(blocks, None)) is not None:
-            rest.append(following)
-        # A column that is blank so far is typed by its first cells further down.
-        late = {name for name, first in sample.items() if first.null_count() == len(first)}
-        for later in ([cells.slice(wanted)], rest, blocks):
-            for block in later if late else ():
-                for name in late:
-                    found = [sample[name].drop_nulls(), unnamed(block[name]).drop_nulls()]
-                    sample[name] = pl.concat(found).head(_LATE_CELLS)
-                if not (late := {name for name in late if len(sample[name]) < _LATE_CELLS}):
-                    break
-        return sample, None if rest or (large and height > wanted) else cells
+        else:
+            if not held:
+                raise self.parts[0].error("it has no rows of data")
+            cells = whole = pl.concat(held)
+        sample = {name: unnamed(cells[name]).head(wanted).drop_nulls() for name in columns}
+        if height > wanted and (late := [name for name in columns if not len(sample[name])]):
+            sample |= self._first_cells([n for n in late if cells[n].dtype == pl.String], whole)
+        return sample, whole
+
+    def _first_cells(self, columns: list[str], whole: pl.DataFrame | None) -> dict[str, pl.Series]:
+        """For columns that are blank in the sample."""
+        found = {name: pl.Series("cell", dtype=pl.String) for name in columns}
+        wanted = dict.fromkeys(columns, STRIPPED)
+        for block in self.blocks(wanted=wanted) if whole is None else [Block(whole)]:
+            for name in columns:
+                cells = block.read(name, STRIPPED)[0].drop_nulls().cast(pl.String)
+                found[name] = pl.concat([found[name], cells]).head(_LATE_CELLS)
+            if all(len(cells) == _LATE_CELLS for cells in found.values()):
+                break
+        return found
 
 
-def _sample_height(first: pl.DataFrame) -> int:
-    texts = (unnamed(cells) for cells in first.iter_columns() if cells.dtype == pl.String)
-    size = 8 * first.height * first.width + sum(int(c.str.len_bytes().sum()) for c in texts)
-    return min(SAMPLE_ROWS, _SAMPLE_BYTES * first.height // size)
+def _row_bytes(rows: pl.DataFrame) -> int:
+    texts = (unnamed(cells) for cells in rows.iter_columns() if cells.dtype == pl.String)
+    return 1 + sum(int(cells.str.len_bytes().sum()) for cells in texts) // rows.height
 
 
 def _check_cells(part: Rows, block: pl.DataFrame) -> None:

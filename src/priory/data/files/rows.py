@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from priory.data.files.datafile import DataFile
 
 MAX_CELL_BYTES = 16_000_000
+MAX_LOADED_CELLS = 100_000_000  # in a format that is read whole
 BLOCK_BYTES = 8 << 20
 MOST_THREADS = 4  # in each stage of a pass, since each holds a few blocks in memory
 
@@ -73,12 +74,25 @@ class Rows(ABC):
         """Write `frames` to `path` for a file called `name`, in the manner of their source."""
         raise InputError(f"{name}: this format cannot be written; use .csv or .parquet")
 
+    def leads(self, frame: pl.DataFrame) -> bool:
+        """Whether a frame to write has this file's columns, and any others after them."""
+        return frame.columns[: len(self.columns)] == self.columns
+
+    def header(self, frame: pl.DataFrame) -> list[str]:
+        return [self.titles.get(column, column) for column in frame.columns]
+
     def check_overwrite(self) -> None:  # noqa: B027
         """Refuse if the file holds something that writing its rows back would lose."""
 
     def check_width(self, n_columns: int) -> None:
         if n_columns > MAX_COLUMNS:
             raise self.error(f"it has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}")
+
+    def check_size(self, n_cells: int, advice: str) -> None:
+        if n_cells > MAX_LOADED_CELLS:
+            raise self.error(
+                f"{n_cells:,} cells are over the limit of {MAX_LOADED_CELLS:,}: {advice}"
+            )
 
     def error(self, cause: object) -> InputError:
         return InputError(f"{self.origin.name}: {str(cause).partition(chr(10))[0][:300]}")

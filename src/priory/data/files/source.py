@@ -17,6 +17,8 @@ from priory.data.table import Table
 from priory.kernels.threads import in_order
 
 IN_MEMORY_BYTES = 256 << 20
+_SAMPLED_TEXT_BYTES = 48 << 20
+_LEAST_SAMPLED_ROWS = 1_000
 
 Watch = Callable[[float], None]  # is told the share of the file that a pass has read
 
@@ -28,12 +30,13 @@ def source_of(file: DataFile, watch: Watch = lambda done: None) -> Source:
         given = [None] * batch.block.height if batch.labels is None else batch.labels
         return MemorySource.of(batch.features, given, types=file.feature_types)
     frames, labels, size = [], [], 0
+    has_long_rows = rows_to_sample(file) < sample_limit(len(file.features))
     for batch in file.batches(quick=True):
         frames.append(batch.features)
         labels += [] if batch.labels is None else [batch.labels]
         watch(file.done)
         size += 8 * batch.block.height * len(file.features) + batch.features.estimated_size()
-        if size > IN_MEMORY_BYTES * file.done:
+        if size > (_SAMPLED_TEXT_BYTES if has_long_rows else IN_MEMORY_BYTES) * file.done:
             return FileSource(file, watch)
     features = pl.DataFrame([_joined([frame[name] for frame in frames]) for name in file.features])
     return MemorySource.of(features, _joined(labels), types=file.feature_types)
@@ -45,7 +48,8 @@ def _joined(parts: list[pl.Series]) -> pl.Series:
 
 
 def rows_to_sample(file: DataFile) -> int:
-    return sample_limit(len(file.features))
+    by_size = max(_SAMPLED_TEXT_BYTES // file.row_bytes, _LEAST_SAMPLED_ROWS)
+    return min(sample_limit(len(file.features)), by_size)
 
 
 def sampled_features(file: DataFile, survey: Survey) -> pl.DataFrame:

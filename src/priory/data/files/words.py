@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable
 
 import polars as pl
@@ -45,12 +46,22 @@ class Spellings:
     """Gives each value the spelling that it had first."""
 
     def __init__(self, known: Iterable[str], missing: Collection[str]) -> None:
-        self.merged: dict[str, str] = {}
-        self._values: dict[str, str | None] = dict.fromkeys(missing)
+        self._fixed: dict[str, str | None] = dict.fromkeys(missing)
+        self._values: dict[str, str | None] = {}
         self._by_key: dict[str, str] = {}
         for value in known:
-            self._values[value] = value
+            self._fixed[value] = value
             self._by_key.setdefault(value_key(value), value)
+
+    @property
+    def merged(self) -> dict[str, str]:
+        """The cells that were read as another. Spaces that every cell of a value has merge none."""
+        spellings = Counter(self._values.values())
+        return {
+            cell: value
+            for cell, value in self._values.items()
+            if value and value != cell and (spellings[value] > 1 or value != cell.strip())
+        }
 
     @property
     def cells(self) -> list[str]:
@@ -60,17 +71,13 @@ class Spellings:
     def value(self, cell: str) -> str | None:
         if cell in self._values:
             return self._values[cell]
-        value: str | None = cell.strip()
-        if value != cell:
-            value = self.value(cell.strip())
-        elif len(self._values) < MAX_SPELLINGS:
-            value = self._by_key.setdefault(value_key(cell), cell)
-            if value != cell:
-                self.merged[cell] = value
-        else:
-            return self._by_key.get(value_key(cell), cell)
+        bare = cell if cell in self._fixed else cell.strip()
+        key = value_key(bare)
+        value = self._fixed.get(bare, self._by_key.get(key, bare))
         if len(self._values) < MAX_SPELLINGS:
             self._values[cell] = value
+            if value is not None:
+                self._by_key.setdefault(key, value)
         return value
 
     def read(self, cells: pl.Series) -> pl.Series:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import arff
 import polars as pl
 
-from priory.data.files.formats.delimited import flattened
+from priory.data.files.block import flattened
 from priory.data.files.rows import LoadedRows, narrowed
 from priory.data.files.streams import Text, text_output
 from priory.errors import InputError
@@ -16,7 +16,6 @@ from priory.errors import InputError
 if TYPE_CHECKING:
     from priory.data.files.datafile import DataFile
 
-_MAX_CELLS = 200_000_000  # a sparse file becomes a table, since its zeros may be categories
 _DATE = re.compile(r"""^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)date\b.*""", re.IGNORECASE)
 # liac-arff cuts off the fraction of a value whose attribute is declared an integer.
 _INTEGER = re.compile(r"^(\s*@attribute\s.*\s)integer\s*$", re.IGNORECASE)
@@ -31,8 +30,8 @@ class Arff(LoadedRows):
                 lines[at] = _INTEGER.sub(r"\1numeric", _DATE.sub(r"\1string", line))
                 lines[at] = re.sub(r"^(\s*@\w+)\t", r"\1 ", lines[at])
                 width += 1
-        if width * (len(lines) - width) > _MAX_CELLS:
-            raise self.error(f"an ARFF file may have {_MAX_CELLS:,} cells; save it as svmlight")
+        # A sparse file too becomes a table, since its zeros may be categories.
+        self.check_size(width * (len(lines) - width), "save it as svmlight")
         try:
             content = arff.load(lines)
         except arff.ArffException as error:

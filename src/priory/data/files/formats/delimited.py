@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from priory.data.files.block import Block
+from priory.data.files.block import Block, flattened, unnamed
 from priory.data.files.formats import extension
 from priory.data.files.formats.quoting import Quoting
 from priory.data.files.layout import HEAD_ROWS, Grid, GridRows
@@ -37,7 +37,7 @@ class Delimited(GridRows):
         self.separator = self.reading.separator or _find_separator(self.text.head, self.origin.name)
         # Programs that write tabs often quote nothing, so that a cell may start with a quote.
         quotes = self.separator != "\t" or not Quoting("\t").opens_loosely(self.text.head.encode())
-        self._quoting = Quoting(self.separator, quotes)
+        self.quoting = Quoting(self.separator, quotes)
         head: list[list[str]] = []
         for block in self._records([self.text.head.encode()] if self.text.whole else None):
             head += islice(_split(block, self.separator), HEAD_ROWS - len(head))
@@ -58,7 +58,7 @@ class Delimited(GridRows):
         return names
 
     def _records(self, blocks: Iterable[bytes] | None = None) -> Iterator[bytes]:
-        return self._quoting.records(blocks or self.text.blocks(), self.origin.name)
+        return self.quoting.records(blocks or self.text.blocks(), self.origin.name)
 
     def records(self) -> Iterator[bytes]:
         """Blocks of whole data rows, in strict CSV."""
@@ -121,34 +121,35 @@ class Delimited(GridRows):
             )
             return text.getvalue()
 
+        # Where quotes enclose nothing, a quote in a cell is written as it is.
+        bare = source and separator == source.separator and not source.quoting.quotes
         with byte_output(path, name) as stream:
             for at, frame in enumerate(frames):
                 if at == 0:
-                    header = [like.rows.titles.get(column, column) for column in frame.columns]
-                    top = [*source.above, header, *source.units] if source else [header]
+                    top: Grid = [like.rows.header(frame)]
+                    if source and source.leads(frame):
+                        top = [*source.above, *top, *source.units]
                     stream.write(encoder.encode(lines(top)))
                 # Numbers that priory adds follow the file, or its spreadsheet would misread them.
                 body = io.BytesIO()
-                flattened(frame).write_csv(
+                frame = flattened(frame)
+                frame.write_csv(
                     body,
                     include_header=False,
                     separator=separator,
                     line_terminator=line_end,
+                    quote_style="never" if bare and not _needs_quotes(frame) else "necessary",
                     decimal_comma=like.decimal == "," and separator != ",",
                 )
                 utf8 = body.getvalue()
                 stream.write(utf8 if encoding == "utf-8" else encoder.encode(utf8.decode()))
-            stream.write(encoder.encode(lines(source.below if source else ())))
+            if source and source.leads(frame):
+                stream.write(encoder.encode(lines(source.below)))
 
 
-def flattened(frame: pl.DataFrame) -> pl.DataFrame:
-    """Lists, structs and the like as text, for formats that have no such cells."""
-    odd = [
-        pl.Series(name, [None if cell is None else str(cell) for cell in frame[name].to_list()])
-        for name, dtype in frame.schema.items()
-        if dtype.is_nested() or dtype in (pl.Binary, pl.Duration)
-    ]
-    return frame.with_columns(odd) if odd else frame
+def _needs_quotes(frame: pl.DataFrame) -> bool:
+    texts = (unnamed(cells) for cells in frame.iter_columns() if cells.dtype == pl.String)
+    return any(cells.str.contains("[\t\n]").any() for cells in texts)
 
 
 def _output_separator(source: Delimited | None, name: str) -> str:

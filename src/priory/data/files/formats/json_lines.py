@@ -18,13 +18,14 @@ if TYPE_CHECKING:
 
 class JsonLines(LoadedRows):
     def load(self, expected: Sequence[str]) -> pl.DataFrame:
-        # The values behind the cells of mixed or nested columns, which are read as text.
-        self.originals: dict[str, dict[str | None, Any]] = {}
+        # The values behind the cells of mixed or nested columns, which are read as one type.
+        self.originals: dict[str, dict[object, Any]] = {}
         records = list(self._records(Text(self.origin, self.reading.encoding)))
         if not all(isinstance(record, dict) for record in records):
             raise self.error('each record must be an object, such as {"text": "hi", "label": "a"}')
         keys = list(dict.fromkeys(key for record in records for key in record))
         self.check_width(len(keys))
+        self.check_size(len(keys) * len(records), "save it as CSV or Parquet")
         try:
             return pl.DataFrame({k: self._column(k, [r.get(k) for r in records]) for k in keys})
         except UnicodeError:
@@ -52,6 +53,7 @@ class JsonLines(LoadedRows):
         if kinds == {bool} or (exact and kinds == {int}):
             return pl.Series(values)
         if exact and kinds <= {int, float}:
+            self.originals[key] = {value: value for value in values if type(value) is int}
             return pl.Series(values, dtype=pl.Float64)
         cells = [
             value if value is None or type(value) is str else json.dumps(value, ensure_ascii=False)

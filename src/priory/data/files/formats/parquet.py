@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
+from polars.exceptions import PanicException, PolarsError
+from pyarrow import ArrowException, RecordBatch
+from pyarrow.parquet import ParquetFile, ParquetWriter
 
 from priory.data.files import rows
 from priory.data.files.block import Block
@@ -15,11 +18,15 @@ if TYPE_CHECKING:
     from priory.data.files.datafile import DataFile
 
 
+_MOST_ROWS = 1 << 17  # in a block: repeated strings take far more room than the file tells
+
+
 class Parquet(Rows):
+    """Read by pyarrow, which holds a few pages at a time; polars decodes many row groups ahead."""
+
     def open(self, expected: Sequence[str]) -> list[str]:
-        with self._errors():
-            self._schema = self._scan().collect_schema()
-            self._height: int = self._scan().select(pl.len()).collect().item()
+        with self._file() as file:
+            self._schema = pl.DataFrame(RecordBatch.from_pylist([], file.schema_arrow)).schema
         self.declared = frozenset(self._schema)
         return self._schema.names()
 
@@ -28,35 +35,25 @@ class Parquet(Rows):
         return self._schema
 
     def blocks(self, wanted: Wanted = None) -> Iterator[Block]:
-        size = max(8 * self._height * len(self.columns), 2 * self.origin.path.stat().st_size)
-        step = max(1, 4 * rows.BLOCK_BYTES * self._height // size)
-        with self._errors():
-            if step >= self._height:
-                self.done = 1.0
-                yield Block(self._scan().collect())
-                return
-            # polars decodes many row groups ahead; pyarrow holds a few pages at a time.
-            from pyarrow.parquet import ParquetFile
-
-            with ParquetFile(self.origin.path, buffer_size=1 << 20, pre_buffer=False) as file:
-                for at, batch in enumerate(file.iter_batches(step), 1):
-                    self.done = min(1.0, at * step / self._height)
-                    yield Block(pl.DataFrame(batch))
-
-    def _scan(self) -> pl.LazyFrame:
-        return pl.scan_parquet(self.origin.path.resolve(), glob=False, hive_partitioning=False)
+        with self._file() as file:
+            height, done = file.metadata.num_rows, 0
+            size = max(8 * height * len(self.columns), 2 * self.origin.path.stat().st_size)
+            step = min(max(1, 4 * rows.BLOCK_BYTES * height // size), _MOST_ROWS)
+            for batch in file.iter_batches(step):
+                done += batch.num_rows
+                self.done = done / height
+                yield Block(pl.DataFrame(batch))
 
     @contextmanager
-    def _errors(self) -> Iterator[None]:
+    def _file(self) -> Iterator[ParquetFile]:
         try:
-            yield
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as e:
-            raise self.error(f"not a whole Parquet file ({e})") from None
+            with ParquetFile(self.origin.path, buffer_size=1 << 20, pre_buffer=False) as file:
+                yield file
+        except (ArrowException, OSError, ValueError, PolarsError, PanicException) as error:
+            raise self.error(f"not a whole Parquet file ({error})") from None
 
     @classmethod
     def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str) -> None:
-        from pyarrow.parquet import ParquetWriter
-
         with ExitStack() as stack:
             writer = None
             for frame in frames:

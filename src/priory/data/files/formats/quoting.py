@@ -17,7 +17,7 @@ class Quoting:
 
     def __init__(self, separator: str, quotes: bool = True) -> None:
         self._separator = separator
-        self._quotes = quotes
+        self.quotes = quotes
         mark = f"\\x{ord(separator):02x}"
         pad, end = "" if separator == " " else " *+", rf"(?={mark}|\r?\n|\r?\Z)"
         enclosed = [
@@ -46,7 +46,7 @@ class Quoting:
         """The whole records, made strict, and the start of one whose quote is still open."""
         if b'"' not in block:
             return block, b""
-        if not self._quotes:
+        if not self.quotes:
             return self._rewrite(block)[0], b""
         from priory.kernels.records import padded, strict_records
 

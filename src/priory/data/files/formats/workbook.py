@@ -1,26 +1,30 @@
 """Spreadsheets."""
 
+import fnmatch
+import io
 import logging
 import re
 import zipfile
-from collections.abc import Iterable, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from priory.data.files.block import Block
-from priory.data.files.formats.delimited import flattened
+from priory.data.files.block import Block, flattened
+from priory.data.files.formats.sheets import Place, write_changes, write_sheet
 from priory.data.files.layout import HEAD_ROWS, GridRows
 from priory.data.files.rows import LoadedRows, narrowed, quoted
-from priory.errors import InputError
 
 if TYPE_CHECKING:
     from priory.data.files.datafile import DataFile
 
-_MAX_ROWS, _MAX_COLUMNS, _MAX_CHARACTERS = 1_048_576, 16_384, 32_767
-# Numbers that a spreadsheet shows as they were typed: not 007, 1.50 or a 16-digit id.
-_PLAIN_NUMBER = re.compile(r"(?=.{1,15}$)(?!-0$)-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?")
+_MOST_EDITED_CELLS = 2_000_000  # keeping the formats takes about a gigabyte for this many
+_EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)([0-9]+)"')
+_DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError
+_NOT_WRITTEN = re.compile(r"xl/(drawings|comments|pivot|slicer|threadedComments)")
 
 
 class Workbook(GridRows, LoadedRows):
@@ -28,25 +32,57 @@ class Workbook(GridRows, LoadedRows):
         import fastexcel
 
         logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it warns of every empty column
+        self._content = self.origin.path.read_bytes()
         try:
-            book = fastexcel.read_excel(self.origin.path.read_bytes())
+            self._check_extents()
+            book = fastexcel.read_excel(self._content)
             self._sheets: list[str] = book.sheet_names
             self.sheet = self._choose_sheet(book)
 
-            def load(**options: Any) -> pl.DataFrame:
-                return pl.DataFrame(book.load_sheet(self.sheet, header_row=None, **options))
+            def load(**options: Any) -> Any:
+                return book.load_sheet(self.sheet, header_row=None, **options)
 
-            head = load(skip_rows=0, n_rows=HEAD_ROWS, dtypes="string").fill_null("")
+            top = load(skip_rows=0, n_rows=HEAD_ROWS, dtypes="string")
+            head = pl.DataFrame(top).fill_null("")
             if head.is_empty():
                 raise self.error(f"the sheet {self.sheet!r} is empty")
             names, skip = self.find_table(head.rows(), head.width, expected)
             cells = head.clear()
             if skip < head.height:
-                cells = load(skip_rows=skip, schema_sample_rows=None)
-        except (fastexcel.FastExcelError, pl.exceptions.PanicException) as error:
+                cells = pl.DataFrame(load(skip_rows=skip, schema_sample_rows=None))
+        except (fastexcel.FastExcelError, pl.exceptions.PanicException, *_DAMAGE) as error:
             raise self.error(f"not a whole spreadsheet ({error})") from None
         cells.columns = names
-        return narrowed(next(self.tidy([Block(cells)]), Block(cells.clear())).cells)
+        kept = next(self.tidy([Block(cells)]), Block(cells.clear())).cells
+        rows = (~Block(cells).blank_rows()).arg_true().head(kept.height) + skip + 1
+        left = top.selected_columns[0].absolute_index
+        self._place = Place(self.sheet, len(self.above) + 1, rows, left + 1)
+        return narrowed(kept)
+
+    @property
+    def _xlsx(self) -> zipfile.ZipFile | None:
+        """The archive, unless the workbook is in an older format."""
+        if not zipfile.is_zipfile(content := io.BytesIO(self._content)):
+            return None
+        archive = zipfile.ZipFile(content)
+        return archive if "xl/workbook.xml" in archive.namelist() else None
+
+    def _sheet_texts(self, size: int = -1) -> Iterator[bytes]:
+        if archive := self._xlsx:
+            for part in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+                with archive.open(part) as sheet:
+                    yield sheet.read(size)
+
+    def _check_extents(self) -> None:
+        """The library makes room for every cell up to the farthest, and aborts if it cannot."""
+        from xlsxwriter.utility import xl_cell_to_rowcol
+
+        for start in self._sheet_texts(4096):
+            if extent := _EXTENT.search(start):
+                row, column = xl_cell_to_rowcol(corner := b"".join(extent.groups()).decode())
+                self.check_size(
+                    (row + 1) * (column + 1), f"a sheet reaches to {corner}; delete stray cells"
+                )
 
     def _choose_sheet(self, book: Any) -> str:
         if (wanted := self.reading.sheet) is not None:
@@ -63,75 +99,33 @@ class Workbook(GridRows, LoadedRows):
         self.notes["sheet"] = f"Read the largest sheet, {largest!r}; --sheet names another."
         return largest
 
+    @property
+    def _keeps_formats(self) -> bool:
+        small = self.cells.height * self.cells.width <= _MOST_EDITED_CELLS
+        return small and self.headed and self._xlsx is not None
+
+    def _holds(self, frame: pl.DataFrame) -> bool:
+        return self._keeps_formats and self.leads(frame) and frame.height == self.cells.height
+
     def check_overwrite(self) -> None:
-        lost = "its other sheets" if len(self._sheets) > 1 else ""
-        if not lost and zipfile.is_zipfile(self.origin.path):
-            with zipfile.ZipFile(self.origin.path) as book:
-                parts = [part for part in book.namelist() if part.startswith("xl/worksheets/")]
-                if any(re.search(rb"<f[ >]", book.read(part)) for part in parts):
-                    lost = "its formulas"
-                elif any(re.match(r"xl/(drawings|comments)", part) for part in book.namelist()):
-                    lost = "its charts or comments"
-        if lost:
-            raise self.error(f"writing over it would lose {lost}; name another file with -o")
+        if not (self._keeps_formats and self._xlsx):
+            lost = "its formats"
+        elif any(re.search(rb"<f[ >]", text) for text in self._sheet_texts()):
+            lost = "its formulas"
+        elif any(map(_NOT_WRITTEN.match, self._xlsx.namelist())):
+            lost = "its charts or comments"
+        else:
+            return
+        raise self.error(f"writing over it would lose {lost}; name another file with -o")
 
     @classmethod
     def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str) -> None:
-        import xlsxwriter
-
-        source = like.rows if isinstance(like.rows, Workbook) else None
-        options = {
-            "constant_memory": True,
-            "strings_to_formulas": False,
-            "strings_to_urls": False,
-            "nan_inf_to_errors": True,
-            "remove_timezone": True,
-        }
-        with path.open("wb") as stream, xlsxwriter.Workbook(stream, options) as book:
-            sheet = _Sheet(book, source.sheet if source else None, name)
-            for frame in frames:
-                if sheet.row == 0:
-                    for title in source.above if source else ():
-                        sheet.add(title)
-                    sheet.add([like.rows.titles.get(column, column) for column in frame.columns])
-                    for units in source.units if source else ():
-                        sheet.add(units)
-                    numeric = {at for at, c in enumerate(frame.columns) if c in like.number_columns}
-                for row in flattened(frame).iter_rows():
-                    sheet.add(row, numeric)
-            for total in source.below if source else ():
-                sheet.add(total, set(range(len(total))))
-
-
-class _Sheet:
-    """Writes each cell by its type: the general `write` takes some strings for formulas."""
-
-    def __init__(self, book: Any, title: str | None, name: str) -> None:
-        self.row = 0
-        self._name = name
-        self._sheet = book.add_worksheet(title)
-        shapes = {"date": "yyyy-mm-dd", "datetime": "yyyy-mm-dd hh:mm:ss", "time": "hh:mm:ss"}
-        self._formats = {kind: book.add_format({"num_format": f}) for kind, f in shapes.items()}
-
-    def add(self, cells: Sequence[Any], numeric: set[int] | None = None) -> None:
-        if self.row == _MAX_ROWS or len(cells) > _MAX_COLUMNS:
-            raise self._too_large(f"{_MAX_ROWS:,} rows and {_MAX_COLUMNS:,} columns")
-        for at, cell in enumerate(cells):
-            if cell is None or cell == "":
-                continue
-            if isinstance(cell, int) and abs(cell) >= 10**15:
-                cell = str(cell)
-            if not isinstance(cell, str):
-                self._sheet.write(self.row, at, cell, self._formats.get(type(cell).__name__))
-            elif numeric and at in numeric and _PLAIN_NUMBER.fullmatch(cell):
-                self._sheet.write_number(self.row, at, float(cell))
-            elif len(cell) > _MAX_CHARACTERS:
-                raise self._too_large(f"{_MAX_CHARACTERS:,} characters in a cell")
-            elif cell.startswith("<r>") and cell.endswith("</r>"):  # would pass as raw XML
-                self._sheet.write_rich_string(self.row, at, cell[:1], cell[1:2], cell[2:])
-            else:
-                self._sheet.write_string(self.row, at, cell)
-        self.row += 1
-
-    def _too_large(self, limit: str) -> InputError:
-        return InputError(f"{self._name}: a sheet holds at most {limit}; use .csv or .parquet")
+        source, frames = like.rows, iter(frames)
+        first = next(frames)
+        with path.open("wb") as stream:
+            if isinstance(source, Workbook) and len(like.parts) == 1 and source._holds(first):
+                write_changes(stream, source._content, source._place, source.cells, first)
+                return
+            numeric = {at for at, name in enumerate(first.columns) if name in like.number_columns}
+            rows = (row for frame in chain([first], frames) for row in flattened(frame).iter_rows())
+            write_sheet(stream, chain([source.header(first)], rows), numeric)
