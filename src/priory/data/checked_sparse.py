@@ -16,16 +16,17 @@ def checked(matrix: Any) -> Sparse:
     """The matrix as rows with sorted, distinct and valid indices. It is left as it was."""
     if matrix.dtype.kind not in "biuf":
         raise InputError(f"Complex data not supported: the sparse matrix holds {matrix.dtype}")
+    if max(matrix.shape) >= 2**31:
+        raise InputError(f"the sparse matrix has {max(matrix.shape):,} rows; the limit is 2**31")
     if matrix.format == "csc":
         matrix = checked(_transposed(matrix)).to_scipy().T.tocsr()
     elif matrix.format != "csr":
         matrix = _through_coordinates(matrix)
     n_rows, n_columns = matrix.shape
     starts, indices = matrix.indptr, matrix.indices
-    _require(starts.shape == (n_rows + 1,) and indices.ndim == matrix.data.ndim == 1)
-    _require(starts[0] == 0 and starts[-1] <= min(len(indices), len(matrix.data)))
-    _require((starts[1:] >= starts[:-1]).all())
-    if indices.dtype != np.int32 and starts[-1]:
+    _require(matrix.data.ndim == 1, "its values are not a flat array")
+    _check_runs(starts, indices, n_rows, len(matrix.data))
+    if starts[-1] and (indices.dtype != np.int32 or not n_columns):
         _require(0 <= indices[: starts[-1]].min() <= indices[: starts[-1]].max() < n_columns)
     rows = Sparse.from_scipy(matrix)
     blocks = blocks_of(n_rows, len(rows.values) // max(4 * n_rows, 1))
@@ -38,24 +39,47 @@ def checked(matrix: Any) -> Sparse:
     return rows
 
 
+def _check_runs(starts: Any, indices: Any, n_runs: int, n_values: int) -> None:
+    _require_integers(starts, indices)
+    _require(starts.shape == (n_runs + 1,), "indptr has the wrong length")
+    _require(starts[0] == 0 and (starts[1:] >= starts[:-1]).all(), "indptr does not rise from 0")
+    _require(starts[-1] <= min(len(indices), n_values), "indptr points past its values")
+
+
 def _transposed(matrix: Any) -> Any:
-    transposed = scipy.sparse.csr_array(matrix.shape[::-1], dtype=matrix.dtype)
+    transposed = scipy.sparse.csr_array(matrix.shape[::-1])
     transposed.indptr, transposed.indices = matrix.indptr, matrix.indices
     transposed.data = matrix.data
     return transposed
 
 
 def _through_coordinates(matrix: Any) -> Any:
+    """SciPy's own conversions are compiled too, and trust what they are given."""
+    if matrix.format == "bsr":
+        _require(matrix.data.ndim == 3 and all(matrix.blocksize), "its values are not blocks")
+        n_runs = matrix.shape[0] // matrix.blocksize[0]
+        _check_runs(matrix.indptr, matrix.indices, n_runs, len(matrix.data))
+        _require(matrix.indices.max(initial=0) < matrix.shape[1])
+    elif matrix.format == "lil":
+        sizes = [list(map(len, lists)) for lists in (matrix.rows, matrix.data)]
+        _require(len(sizes[0]) == matrix.shape[0] and sizes[0] == sizes[1])
+    elif matrix.format == "coo":
+        _require_integers(*matrix.coords)
     try:
-        if matrix.format == "bsr":
-            matrix.copy().check_format(full_check=True)
+        # Building a matrix anew checks its offsets or its coordinates.
+        if matrix.format == "dia":
+            matrix = scipy.sparse.dia_array((matrix.data, matrix.offsets), shape=matrix.shape)
         entries = matrix.tocoo()
-        # Building it anew checks the coordinates.
         return scipy.sparse.coo_array((entries.data, entries.coords), shape=matrix.shape).tocsr()
-    except ValueError as error:
+    except (OverflowError, ValueError) as error:
         raise InputError(f"the sparse matrix is malformed: {error}") from None
 
 
-def _require(holds: object) -> None:
+def _require_integers(*arrays: Any) -> None:
+    are_integers = all(array.ndim == 1 and array.dtype.kind in "iu" for array in arrays)
+    _require(are_integers, "its indices are not flat arrays of integers")
+
+
+def _require(holds: object, fault: str = "its indices do not fit its shape") -> None:
     if not holds:
-        raise InputError("the sparse matrix is malformed: its indices do not fit its shape")
+        raise InputError(f"the sparse matrix is malformed: {fault}")

@@ -26,7 +26,7 @@ def as_series(values: Any) -> pl.Series | None:
     if values.dtype == object:
         return None
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
-        return pl.Series(values.to_numpy())
+        return _from_numpy(values.to_numpy())
     if hasattr(values, "sparse"):
         return as_series(values.sparse.to_dense())
     return pl.Series(pl.from_pandas(values))
@@ -39,7 +39,9 @@ def series_of(values: Any, name: str) -> pl.Series:
         if (series := as_series(values)) is not None:
             return series.alias(name)
     elif isinstance(values, np.ndarray) and values.dtype.kind not in "OT":
-        return pl.Series(name, values)
+        if values.ndim != 1 or values.dtype.kind == "V":
+            raise InputError(f"column {name!r} must be a flat array of single values")
+        return _from_numpy(values).alias(name)
     cells = values.tolist() if hasattr(values, "tolist") else list(values)
     found = set(map(type, cells)) - {type(None)}
     if found != {str}:
@@ -60,6 +62,17 @@ def series_of(values: Any, name: str) -> pl.Series:
         kinds = ", ".join(sorted(kind.__name__ for kind in found))
         raise InputTypeError(f"column {name!r} mixes types that do not go together: {kinds}")
     return series
+
+
+def _from_numpy(column: np.ndarray) -> pl.Series:
+    """Polars takes only the machine's byte order, and only some units and precisions."""
+    dtype = column.dtype.newbyteorder("=")
+    if dtype.kind in "mM" and np.datetime_data(dtype) not in [("ms", 1), ("us", 1), ("ns", 1)]:
+        dtype = np.dtype(f"{dtype.kind}8[us]")
+    elif dtype.kind == "f" and dtype.itemsize > 8:
+        dtype = np.dtype(np.float64)
+    is_ready = dtype == column.dtype and column.flags.aligned
+    return pl.Series(column if is_ready else column.astype(dtype))
 
 
 def _plain(cell: Any) -> Any:

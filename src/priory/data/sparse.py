@@ -26,9 +26,9 @@ class Sparse:
         """From a valid CSR matrix, sharing what arrays already have the kernels' types."""
         stop = matrix.indptr[-1]
         return cls(
-            np.require(matrix.indptr, np.int64, ["C", "W"]),
-            np.require(matrix.indices[:stop], np.int32, ["C", "W"]),
-            np.require(matrix.data[:stop], np.float64, ["C", "W"]),
+            np.require(matrix.indptr, np.int64, ["C", "W", "A"]),
+            np.require(matrix.indices[:stop], np.int32, ["C", "W", "A"]),
+            np.require(matrix.data[:stop], np.float64, ["C", "W", "A"]),
             int(matrix.shape[1]),
         )
 
