@@ -141,7 +141,9 @@ def _as_frame(X: Any) -> pl.DataFrame | None:
     import narwhals as nw
 
     frame = nw.from_native(X, eager_only=True, pass_through=True)
-    return frame.to_polars() if isinstance(frame, nw.DataFrame) else None
+    if not isinstance(frame, nw.DataFrame):
+        return None
+    return pl.DataFrame([series_of(each.to_native(), each.name) for each in frame.iter_columns()])
 
 
 def _pandas_table(X: Any, schema: Schema | None, types: Mapping[Any, str] | None) -> Table:
@@ -190,6 +192,6 @@ def _frame_table(
         for name, kind in zip(schema.names, schema.kinds, strict=True):
             if name not in given and kind != Kind.IGNORE:
                 raise InputError(f"the model needs a column {name!r}, which the data lacks")
-        blank = pl.repeat(None, frame.height, eager=True)
+        blank = pl.Series([None]).new_from_index(0, frame.height)
         frame = pl.DataFrame([given.get(name, blank).alias(name) for name in schema.names])
     return FrameTable.of(frame, schema)

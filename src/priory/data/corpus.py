@@ -50,14 +50,16 @@ def _roles() -> Bytes:
 
 def fold(texts: pl.Series) -> pl.Series:
     """Normalize (NFKC) and fold case. A missing text becomes an empty one."""
-    texts = texts.fill_null("")
+    texts = texts.fill_null(strategy="zero")
     folded = texts.str.to_lowercase()
     # Normalizing costs more than all the rest of tokenizing, and leaves ASCII as it is.
     beyond_ascii = (texts.str.len_bytes() != texts.str.len_chars()).arg_true()
     if len(beyond_ascii):
         lower = texts.gather(beyond_ascii).str.normalize("NFKC").str.to_lowercase()
-        folds = {"ß": "ss", "ς": "σ", "i\u0307": "i", "’": "'"}  # noqa: RUF001
-        folded = folded.scatter(beyond_ascii, lower.str.replace_many(folds))
+        strings = lower.to_list()  # polars' own replace would hang after a fork
+        for old, new in {"ß": "ss", "ς": "σ", "i\u0307": "i", "’": "'"}.items():  # noqa: RUF001
+            strings = [string.replace(old, new) for string in strings]
+        folded = folded.scatter(beyond_ascii, pl.Series(strings))
     return folded
 
 
@@ -89,7 +91,7 @@ class Corpus:
 
     @staticmethod
     def of(texts: pl.Series) -> "Corpus":
-        offsets = offsets_of(texts.str.len_bytes().fill_null(0).to_numpy())
+        offsets = offsets_of(texts.str.len_bytes().fill_null(strategy="zero").to_numpy())
         parts = run_all(lambda rows: _block(texts[rows]), _cut(offsets, BLOCK_BYTES))
         return parts[0] if len(parts) == 1 else _join(parts)
 

@@ -1,16 +1,22 @@
-"""A table over a polars frame."""
+"""A table over a polars frame.
+
+A fork leaves polars' pool of threads dead, and whatever waits for it hangs. Predicting therefore
+keeps to the methods of Series that run on the caller's thread, which rules out most that take an
+argument, such as `fill_null(0)` and `str.replace`. tests/safety/test_processes.py checks that.
+"""
 
 from __future__ import annotations
 
+import datetime as dt
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from priory.data.schema import Holds, Schema
-from priory.data.table import Table, for_kernels, is_every
+from priory.data.table import Table, for_kernels
 from priory.data.words import FEW_ROWS, Words
 from priory.errors import InputError, InputTypeError
 from priory.kernels.arrays import Codes, Ints
@@ -58,11 +64,7 @@ class FrameTable(Table):
             return np.empty((self.n_rows, 0))
         if (strings := columns[self.schema.strings[columns]]).size:
             raise InputError(f"column {self.schema.name(strings[0])!r} holds strings, not numbers")
-        if is_every(columns, self.data.width):
-            return for_kernels(self.data.to_numpy(order="c"))
-        distinct, back = np.unique(columns, return_inverse=True)
-        array = self.data[:, distinct.tolist()].to_numpy(order="c")
-        return for_kernels(array if np.array_equal(distinct, columns) else array[:, back])
+        return for_kernels(np.column_stack([each.to_numpy() for each in self._columns(columns)]))
 
     def texts(self, column: int) -> pl.Series:
         return self.data.to_series(int(column)).cast(pl.String)
@@ -135,24 +137,39 @@ def _as_strings(series: pl.Series) -> pl.Series:
     if not series.dtype.is_float():
         return series.cast(pl.String)
     # Whole numbers turn into floats wherever a blank joins them; they stay the same level.
-    return series.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    spelled = [(cell or "NaN").removesuffix(".0") for cell in series.cast(pl.String).to_list()]
+    return pl.Series(series.name, [None if cell == "NaN" else cell for cell in spelled], pl.String)
 
 
 def _parsed(strings: pl.Series, holds: int) -> pl.Series:
-    strings = strings.str.strip_chars().replace("", None)
-    if holds == Holds.DATES:
-        day_only = (strings.str.len_bytes() == len("2000-01-01")).fill_null(value=False)
-        stamps = (strings + "T00:00:00").zip_with(day_only, strings).str.replace(" ", "T")
-        parsed = stamps.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", strict=False)
-    elif holds == Holds.TIMES:
-        parsed = strings.str.to_time("%H:%M:%S%.f", strict=False)
-    else:
-        spelled = strings.str.to_lowercase().replace({"true": "1", "false": "0"})
-        parsed = spelled.cast(pl.Float64, strict=False)
-    if (lost := parsed.is_null() & strings.is_not_null()).any():
-        row = cast(int, lost.arg_max())
-        raise InputError(
-            f"column {strings.name!r} must hold {Holds(holds).name.lower()}, but row {row} "
-            f"(counting from 0) has {strings[row][:80]!r}"
-        )
-    return parsed
+    """As numbers, which for dates and times are seconds."""
+    numbers, rows = np.full(len(strings), np.nan), strings.is_not_null()
+    if holds not in (Holds.DATES, Holds.TIMES):
+        plain = strings.cast(pl.Float64, strict=False)
+        numbers, rows = plain.to_numpy(writable=True), rows & plain.is_null()
+    parse = {Holds.DATES: _seconds_since_1970, Holds.TIMES: _seconds_of_day}.get(
+        Holds(holds), _number
+    )
+    for row, cell in zip(rows.arg_true().to_list(), strings.filter(rows).to_list(), strict=True):
+        try:
+            numbers[row] = parse(cell.strip()) if cell.strip() else np.nan
+        except ValueError:
+            raise InputError(
+                f"column {strings.name!r} must hold {Holds(holds).name.lower()}, but row {row} "
+                f"(counting from 0) has {cell[:80]!r}"
+            ) from None
+    return pl.Series(strings.name, numbers, nan_to_null=True)
+
+
+def _number(cell: str) -> float:
+    return float({"true": "1", "false": "0"}.get(cell.lower(), cell))
+
+
+def _seconds_since_1970(cell: str) -> float:
+    moment = dt.datetime.fromisoformat(cell)
+    return (moment if moment.tzinfo else moment.replace(tzinfo=dt.UTC)).timestamp()
+
+
+def _seconds_of_day(cell: str) -> float:
+    time = dt.time.fromisoformat(cell)
+    return 3600 * time.hour + 60 * time.minute + time.second + time.microsecond / 1e6

@@ -119,7 +119,10 @@ class Levels(CodeView, Keyed):
         is_string = np.repeat(schema.strings[self.columns], np.diff(self.offsets))
         require(self.strings.dtype == pl.String, "levels")
         require((self.strings.is_not_null().to_numpy() == is_string).all(), "levels")
-        require(not np.isnan(self.numbers).any() and self.keys.is_unique().all(), "levels")
+        require(not np.isnan(self.numbers).any() and not self.numbers[is_string].any(), "levels")
+        rises = self.numbers[1:] > self.numbers[:-1]
+        rises |= (self.strings[1:] > self.strings[:-1]).fill_null(strategy="zero").to_numpy()
+        require(np.isin(np.flatnonzero(~rises) + 1, self.offsets).all(), "order of levels")
 
 
 class _Lookup:

@@ -41,7 +41,7 @@ class Words:
             levels = np.empty((len(strings.dtype.categories), 1), np.int32)
             self.find(strings.dtype.categories, 0, levels)
             positions = strings.to_physical()
-            positions = positions.fill_null(0) if strings.null_count() else positions
+            positions = positions.fill_null(strategy="zero") if strings.null_count() else positions
             codes[:, column] = levels.ravel().take(positions.to_numpy())
         else:
             look_up(_fingerprints(strings.cast(pl.String)), *self._table, column, codes)

@@ -78,9 +78,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             raise AttributeError("the columns had no names")
         return np.array(names, object)
 
-    def _table(self, X: Any) -> Table:
+    def _table(self, X: Any, model: Model | None = None) -> Table:
+        """Pass the model that will read it: another thread may replace `model_` at any time."""
         try:
-            return as_table(X, self._model.schema)
+            return as_table(X, (model or self._model).schema)
         except WidthError as error:
             raise WidthError(error.given, error.expected, type(self).__name__) from None
 
@@ -131,7 +132,7 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
         if is_partitioned(X):
             return cast(Floats, self._lazily("predict_proba", X, columns=self.classes_))
         with jobs(self.n_jobs):
-            return self._model.predict_proba(self._table(X))
+            return (model := self._model).predict_proba(self._table(X, model))
 
     def predict_proba_one(self, row: Mapping[Any, Any]) -> dict[Any, float]:
         """Each class's probability for one row, given as a dict from column to value."""
@@ -143,14 +144,15 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
         if is_partitioned(X):
             return cast(Floats, self._lazily("predict_log_proba", X, columns=self.classes_))
         with jobs(self.n_jobs):
-            return self._model.predict_log_proba(self._table(X))
+            return (model := self._model).predict_log_proba(self._table(X, model))
 
     def predict(self, X: Any) -> Classes:
         """The most probable class of each row. A tie goes to the first in `classes_`."""
         if is_partitioned(X):
             return cast(Classes, self._lazily("predict", X, dtype=self.classes_.dtype))
         with jobs(self.n_jobs):
-            return self.classes_[self._model.predict_index(self._table(X))]
+            model = self._model
+            return model.classes[model.predict_index(self._table(X, model))]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the labeled rows."""
@@ -183,7 +185,7 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
         from priory.model.explanation import explain
 
         with jobs(self.n_jobs):
-            return explain(self._model, self._table(X), against)
+            return explain(model := self._model, self._table(X, model), against)
 
     def summary(self, X: Any = None) -> Overview:
         """The columns and words that carry the most evidence, and the dependencies found.

@@ -129,7 +129,7 @@ class NeuralRegressor(RegressorMixin, _NeuralEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Floats:
-        model, table = self._model, self._table(X)
+        table = self._table(X, model := self._model)
         predictions = np.empty((table.n_rows, 1))
 
         def work(block: Table, rows: slice) -> None:

@@ -68,6 +68,7 @@ class _SerialBlas:
                 self._controller = ThreadpoolController().select(user_api="blas")
             if self._users == 0:
                 self._limit = self._controller.limit(limits=1)
+                self._let_go()
             self._users += 1
 
     def __exit__(self, *error: object) -> None:
@@ -75,6 +76,14 @@ class _SerialBlas:
             self._users -= 1
             if self._users == 0:
                 self._limit.restore_original_limits()
+                self._let_go()
+
+    @staticmethod
+    def _let_go() -> None:
+        """Else threadpoolctl would ignore every other thread, and the last to leave may be one."""
+        from threadpoolctl import OpenBLASController
+
+        OpenBLASController.clear_controlling_thread()
 
 
 serial_blas = _SerialBlas()
