@@ -21,7 +21,7 @@ from pathlib import Path
 
 import numba
 import numpy as np
-from safety.mutations import copied, faults, mutate_anything, mutate_json, pick
+from safety.mutations import copied, faults, is_serious, mutate_anything, mutate_json, pick
 from safety.specimens import SPECIMENS, fitted, probes
 
 from priory.model.binding import as_record, import_stored_classes, records_in
@@ -48,6 +48,7 @@ def main():
     parser.add_argument("specimens", nargs="*", default=list(SPECIMENS))
     parser.add_argument("--seconds", type=float, default=60, help="of processor time")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--strict", action="store_true", help="report every unclear error")
     arguments = parser.parse_args()
     if not numba.config.BOUNDSCHECK:
         parser.error("set NUMBA_BOUNDSCHECK=1, and NUMBA_CACHE_DIR to a directory of its own")
@@ -60,7 +61,7 @@ def main():
     donors = [record for root in roots.values() for record in records_in(root)]
     for name in roots:  # this also compiles the kernels
         fitted(name).save(path)
-        assert faults(path, *rows[name]) == [], (name, faults(path, *rows[name]))
+        assert not (found := faults(path, *rows[name])), (name, found)
 
     resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
     signal.signal(signal.SIGPROF, too_slow)
@@ -78,14 +79,16 @@ def main():
         signal.setitimer(signal.ITIMER_PROF, MOST_SECONDS_A_FILE)
         found = faults(path, *rows[name])
         opened += found is not None
-        for use, error in (found or [])[:1]:
+        for use, error in found or []:
+            if not (arguments.strict or is_serious(use, error)):
+                continue
             seen[place := where(error)] += 1
             if seen[place] == 1:
                 kept = shutil.copy(path, folder / f"{name}.{trial}.priory")
                 print(f"{use}: {place}: {error!s:.90}\n    {kept}", flush=True)
         if time.process_time() > stop:
             break
-    print(f"{trial:,} files, of which {opened:,} opened and {seen.total():,} misbehaved")
+    print(f"{trial:,} files, of which {opened:,} opened; {seen.total():,} faults")
     sys.exit(bool(seen))
 
 

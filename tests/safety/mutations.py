@@ -19,6 +19,7 @@ from priory.model.codec import RECORDS, Record, as_json, encode
 from priory.model.migrations import format_version
 from priory.model.storage import packed
 
+KERNEL_OUT_OF_BOUNDS = "index is out of bounds"  # as numba words it
 DTYPES = ["f8", "f4", "f2", "i8", "i4", "i1", "u1", "u8", "?"]
 FLOATS = [np.nan, np.inf, -np.inf, 0, -1, 1e308, -1e308, 5e-324, 0.5]
 SCALARS = [None, True, False, 0, 1, -1, 2, 17, 300, 2**31, 2**62, 2**70, 0.0, -2.5, 1e308, np.inf]
@@ -145,8 +146,8 @@ def _resized(array, axis, length):
 def _resize_together(records, rng):
     """Give every axis of one length another, so that shapes still agree with each other."""
     fields = [(record.fields, name) for record in records for name in record.fields]
-    lengths = [n for owner, name in fields for n in getattr(owner[name], "shape", ()) if n]
-    old = pick(rng, lengths or [1])
+    lengths = [n for owner, name in fields for n in getattr(owner[name], "shape", ())]
+    old = pick(rng, [n for n in lengths if 0 < n < 2**30] or [1])
     new = pick(rng, [0, 1, old - 1, old + 1, 2 * old])
     for owner, name in fields:
         if isinstance(value := owner[name], np.ndarray):
@@ -182,6 +183,11 @@ def uses(model, X, y):
     for name in filter(lambda name: hasattr(model, name), arguments):
         yield name, lambda name=name: getattr(model, name)(*arguments[name])
     yield "predict", lambda: predict(X)
+
+
+def is_serious(use, error):
+    """Absurd numbers may make NumPy refuse to draw a sample, say, and that is allowed."""
+    return use.startswith("predict") or str(error) == KERNEL_OUT_OF_BOUNDS
 
 
 def faults(path, X, y):

@@ -7,7 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from priory.data.stored import stored
+from priory.data.schema import Schema
+from priory.data.stored import require, stored
 from priory.data.table import Table
 from priory.data.views import CodeView
 from priory.kernels.arrays import Codes, Ints
@@ -30,6 +31,10 @@ class Calendar(CodeView):
     @cached_property
     def sizes(self) -> Ints:
         return np.tile(_SIZES, len(self.dates))
+
+    def check(self, schema: Schema) -> None:
+        require(self.dates.ndim == 1, "date columns")
+        super().check(schema)
 
     def read(self, table: Table) -> Codes:
         seconds = table.numbers(self.dates)

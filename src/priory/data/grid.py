@@ -96,6 +96,7 @@ class Grid(View[Codes]):
 
     def check(self, schema: Schema) -> None:
         self.codes.check(schema)
-        require(self.members.ndim == 2 and self.members.shape[1] > 0, "terms")
+        deepest = len(self.codes.columns) + 1
+        require(self.members.ndim == 2 and 0 < self.members.shape[1] <= deepest, "terms")
         require_within(self.members, -1, len(self.codes.columns), "terms")
         require((self.members[:, 0] >= 0).all() and self.n_cells <= MAX_TABLE_CELLS, "terms")

@@ -116,5 +116,6 @@ class Schema:
         require_shape(self.holds, self.kinds.shape, "column contents")
         require_within(self.kinds, 0, len(Kind), "column kinds")
         require_within(self.holds, 0, len(Holds), "column contents")
+        require(len(self) and self.strings[self.kinds == Kind.TEXT].all(), "column kinds")
         names = self.names
         require(names is None or len(set(names)) == len(names) == len(self), "column names")

@@ -9,6 +9,7 @@ import numpy as np
 
 from priory.data.labels import Labels
 from priory.data.schema import Schema
+from priory.data.stored import require
 from priory.data.views import View
 from priory.errors import InputError
 from priory.kernels.arrays import Codes, Flags, Floats, Ints
@@ -168,7 +169,9 @@ class Factor(ABC, Generic[Cells, Stats]):
         raise InputError(f"the {type(self).__name__.lower()} likelihood cannot draw samples")
 
     def check(self, schema: Schema, n_classes: int) -> None:
+        self.source.check(schema)
         self.view.check(schema)
+        require(getattr(self, "alpha", 0) >= 0, "smoothing")
 
 
 def log(probabilities: Floats) -> Floats:

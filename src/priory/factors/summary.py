@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, get_type_hints
 
 import numpy as np
 
@@ -100,9 +100,13 @@ class Summary:
     def check(self, schema: Schema, n_classes: int) -> None:
         require_finite(self.class_weights, (n_classes,), "class weights")
         require_shape(self.class_rows, (n_classes,), "class counts")
+        require(min(self.class_weights.min(), self.class_rows.min()) >= 0, "class counts")
+        require(self.class_weights.any(), "class weights")
         require(len(self.factors) == len(self.statistics), "number of statistics")
         for factor, statistics in self._parts:
             factor.check(schema, n_classes)
+            kept = get_type_hints(factor.summarize)["return"]
+            require(isinstance(statistics, kept), "kind of statistics")
             statistics.check(factor.n_keys, n_classes)
 
 

@@ -16,15 +16,17 @@ from priory.factors.summary import AnyFactor, Summary
 from priory.kernels.threads import serial_blas
 from priory.learn.counting import count, count_pooled
 from priory.learn.em import EStep, Expected, log_prior_of
-from priory.learn.options import prior_for
+from priory.learn.options import non_negative, prior_for
 from priory.model.model import Model, Training
 
 
 def with_rows(model: Model, source: MemorySource) -> Model:
     """Count the labeled rows. Unlabeled ones get one E step, at the weight that the model has."""
     factors, training = _summary(model).factors, model.training
-    requested = model.options.get("unlabeled_weight", "auto")
-    weight = training.unlabeled_weight if requested == "auto" else float(requested)
+    weight = model.options.get("unlabeled_weight", "auto")
+    if isinstance(weight, str) and weight == "auto":
+        weight = training.unlabeled_weight
+    weight = non_negative("unlabeled_weight", weight)
     counted = Training(
         training.n_rows + source.n_rows,
         training.n_labeled + source.n_labeled,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from priory.data.blocks import blocks_of
-from priory.data.labels import Classes
+from priory.data.labels import Classes, encode_labels
 from priory.data.schema import Schema
 from priory.data.stored import require, require_logs, stored
 from priory.data.table import Table
@@ -132,6 +132,10 @@ class Model:
         self.schema.check()
         n_classes = self.classes.size
         require(self.classes.shape == (n_classes,) and n_classes, "classes")
+        require(np.array_equal(encode_labels(self.classes)[1], range(n_classes)), "class order")
+        require(self.kind != "regression" or n_classes == 1, "number of outputs")
+        require(0 <= self.training.n_labeled <= self.training.n_rows, "number of rows")
+        require(self.training.unlabeled_weight >= 0, "weight of unlabeled rows")
         require_logs(self.bias, (n_classes,), "the class prior")
         require(np.isfinite(self.bias).any(), "class prior")
         for scorer in self.scorers:
