@@ -10,6 +10,7 @@ import numpy as np
 
 from priory.kernels.arrays import Floats, Ints
 from priory.learn.evaluation import Evaluation
+from priory.learn.validation import wilson_interval
 from priory.model.curves import Curve
 
 N_COLORS = 8
@@ -19,7 +20,7 @@ _MOST_LINES = 4
 _TICK_CHARACTERS = 40  # along the x axis
 _MOST_NODES, _MOST_ARCS, NODE_HEIGHT = 18, 24, 24
 _MOST_CLASSES = 100
-_LEAST_ROWS = 10  # behind a point, for a line to pass through it
+_LEAST_ROWS = 15  # behind a point of a line
 
 
 class Dot(NamedTuple):
@@ -27,6 +28,7 @@ class Dot(NamedTuple):
     y: float
     radius: float = 2.2
     tip: str = ""
+    interval: tuple[float, float] | None = None  # of y
 
 
 class Line(NamedTuple):
@@ -76,7 +78,13 @@ def _shares(low_x: float, low_y: float) -> Plot:
 
 
 def reliability(scores: Evaluation) -> Plot:
-    bands = scores.reliability.rows()
+    """Bands of confidence with few rows are joined to their neighbors."""
+    sums: list[Floats] = []
+    for rows, sure, right in scores.reliability.rows():
+        if not sums or sums[-1][0] >= _LEAST_ROWS:
+            sums.append(np.zeros(3))
+        sums[-1] += rows, rows * sure, rows * right
+    bands = [(int(rows), sure / rows, right / rows) for rows, sure, right in sums]
     low = min(0.5, *(min(sure, right) for _, sure, right in bands))
     plot, most = _shares(low, low), max(rows for rows, *_ in bands)
     plot.guide = Dot(plot.x_range[0], plot.x_range[0]), Dot(1, 1)
@@ -86,11 +94,11 @@ def reliability(scores: Evaluation) -> Plot:
             right,
             2 + 5 * (rows / most) ** 0.5,
             f"{rows:,} rows: {right:.1%} right at {sure:.1%}",
+            wilson_interval(right, rows),
         )
         for rows, sure, right in bands
     ]
-    path = [dot for dot, (rows, *_) in zip(dots, bands, strict=True) if rows >= _LEAST_ROWS]
-    plot.lines.append(Line(0, path, dots))
+    plot.lines.append(Line(0, dots, dots))
     return plot
 
 
