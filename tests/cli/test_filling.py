@@ -13,6 +13,7 @@ import pytest
 
 import priory
 from priory.cli import run
+from priory.data import sampling
 from priory.data.files import parts, rows, source
 from priory.data.files.formats import delimited
 
@@ -161,15 +162,28 @@ def test_text_formats_are_filled_in_their_own_form(cli):
     assert ",+1," in cli("predict a.priory new.svm")
 
 
-def test_streaming_gives_what_memory_gives(cli, monkeypatch):
-    shop(3_000)
-    cli(f"fill shop.csv -l kind -o memory.csv --proba {NAIVE}")
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
+@pytest.mark.parametrize(("model", "labeled"), [("naive", 0.9), ("tree", 0.02), ("auto", 0.2)])
+def test_batches_do_not_change_the_model(cli, monkeypatch, name, model, labeled):
+    rng = np.random.default_rng(0)
+    y = np.repeat([2, 0, 1], 400)  # sorted by label, and so are the levels of "c"
+    columns = {f"x{j}": rng.normal(y, 1.5).round(3) for j in range(4)}
+    columns["c"] = [f"level {n}" for n in y + rng.integers(0, 4, len(y))]
+    columns["y"] = ["abc"[n] if rng.random() < labeled else None for n in y]
+    frame = pl.DataFrame(columns)
+    (frame.write_csv if name == "a.csv" else frame.write_parquet)(name)
+
+    def probabilities():
+        cli(f"fill {name} -l y -o b.parquet --proba --model {model}")
+        return pl.read_parquet("b.parquet").select("^y_p_.*$").to_numpy()
+
+    monkeypatch.setattr(sampling, "_MOST_ROWS", 150)
+    in_memory = probabilities()
     monkeypatch.setattr(parts, "SAMPLE_ROWS", 100)
-    monkeypatch.setattr(rows, "BLOCK_BYTES", 9_000)
     monkeypatch.setattr(delimited, "SCAN_BYTES", 0)
     monkeypatch.setattr(source, "IN_MEMORY_BYTES", 0)
-    cli(f"fill shop.csv -l kind -o streamed.csv --proba {NAIVE}")
-    assert cells("streamed.csv") == cells("memory.csv")
+    monkeypatch.setattr(rows, "BLOCK_BYTES", 9_000 if name == "a.csv" else 3_000)
+    np.testing.assert_allclose(probabilities(), in_memory, atol=2e-6)
 
 
 @pytest.mark.parametrize(
@@ -244,14 +258,14 @@ def test_the_demo_beats_chance_by_far(cli, monkeypatch, tmp_path):
     ("line", "heavy"),
     [
         ("--help", {"numpy", "polars", "numba", "rich"}),
-        (
-            "fill shop.csv -l kind",
-            {"sklearn", "pandas", "pyarrow", "scipy.linalg"},
-        ),
+        ("fill shop.csv -l kind", {"sklearn", "pandas", "pyarrow", "scipy.linalg"}),
+        ("fill shop.parquet -l kind", {"sklearn", "pandas", "scipy.linalg"}),
     ],
 )
 def test_start_up_imports_nothing_heavy(cli, line, heavy):
     shop()
+    priory.read("shop.csv", label="kind").write_parquet("shop.parquet")
+    cli(line + " -o warm.csv" * line.startswith("fill"))  # compiling imports SciPy
     code = f"import sys, priory.cli; assert not priory.cli.run({line.split()}); print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert not heavy.intersection(done.stdout.splitlines()[-1].split())

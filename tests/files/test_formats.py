@@ -3,6 +3,7 @@ import json
 from datetime import date
 
 import openpyxl
+import pandas as pd
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -43,6 +44,14 @@ def workbook(path, *sheets):
 def test_every_format_gives_back_what_was_written(tmp_path, name):
     TABLE.write_parquet(tmp_path / "source.parquet")
     assert_frame_equal(read(copy(tmp_path / "source.parquet", tmp_path / name)), TABLE)
+
+
+@pytest.mark.parametrize("index", [range(5, 8), [9, 2, 4]])
+def test_the_index_of_pandas_is_kept_and_is_no_feature(tmp_path, index):
+    path = tmp_path / "a.parquet"
+    pd.DataFrame({"x": [1, 2, 3]}, index=index).to_parquet(path)
+    assert DataFile(path).features == ["x"]
+    assert pd.read_parquet(copy(path, path)).index.tolist() == list(index)
 
 
 def test_parquet_streams_in_blocks(tmp_path, monkeypatch):

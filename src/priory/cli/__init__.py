@@ -73,8 +73,8 @@ def run(arguments: Sequence[str]) -> int:
         return _fail(f"{error.filename}: {cause}" if error.filename else cause)
     except MemoryError:
         return _fail("out of memory")
-    except typer.Abort:
-        return 130
+    except typer.Abort as error:  # what typer makes of any EOFError
+        return _fail(f"some input ended too soon ({error.__cause__})")
 
 
 def _fail(message: str, status: int = 1) -> int:
@@ -89,7 +89,9 @@ def main() -> None:
     import signal
 
     # Unwinding, as on Ctrl-C, removes half-written files.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for stop in signal.Signals:
+        if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
     # Idle BLAS threads spin and cost start-up time; priory runs BLAS on its own threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     status = run(sys.argv[1:])

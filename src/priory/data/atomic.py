@@ -1,11 +1,14 @@
 """Files that appear whole or not at all."""
 
+import errno
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG  # a failed write does not name its file
 
 
 @contextmanager
@@ -33,8 +36,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             shutil.copymode(target, temporary)
         temporary.replace(target)
     except OSError as error:
-        if error.filename == str(temporary):
-            raise OSError(error.errno, error.strerror, str(given)) from None
+        if error.errno and (error.filename == str(temporary) or error.errno in _NO_ROOM):
+            raise OSError(error.errno, os.strerror(error.errno), str(given)) from None
         raise
     finally:
         temporary.unlink(missing_ok=True)

@@ -29,8 +29,11 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             return self._load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # a full disk costs time, not the result
+        try:
             super().save_overload(signature, compiled)
+        except OSError:  # a full disk costs time, not the result
+            with suppress(OSError):
+                self.flush()  # the index may now point at the code of an earlier version
 
 
 def kernel(function: Function) -> Function:

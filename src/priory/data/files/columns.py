@@ -170,8 +170,8 @@ class Chooser:
         if levels is not None:
             missing -= set(levels.filter(levels.is_in(list(missing))))
         many = counts.height > MAX_SPELLINGS or (levels is not None and len(levels) > MAX_SPELLINGS)
-        sentences = levels is None and not is_label and _holds_sentences(counts["cell"], len(cells))
-        if many or sentences:
+        varied = levels is None and not is_label and _are_texts_or_ids(counts["cell"], len(cells))
+        if many or varied:
             return Column(partial(_blank, missing=missing), missing)
         values = [cell.strip() for cell in counts["cell"]]
         if levels is None and self._reading.missing is None and "NA" in values:
@@ -295,9 +295,10 @@ def _wants_text(dtype: pl.DataType, want: Want) -> bool:
     return mismatch or dtype in (pl.Null, pl.Categorical, pl.Enum)
 
 
-def _holds_sentences(distinct: pl.Series, n_cells: int) -> bool:
+def _are_texts_or_ids(distinct: pl.Series, n_cells: int) -> bool:
     sizes = distinct.head(_PROBE).str.len_bytes().to_list()
-    return 2 * len(distinct) > n_cells and sum(sizes) > 30 * len(sizes)
+    ids = len(distinct) > max(1_000, 0.98 * n_cells)
+    return ids or (2 * len(distinct) > n_cells and sum(sizes) > 30 * len(sizes))
 
 
 def _are_strays(strays: pl.Series, values: pl.Series) -> bool:

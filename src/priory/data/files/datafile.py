@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -158,17 +158,23 @@ class DataFile:
         return self._all.done
 
     def batches(
-        self, part: int | None = None, *, quick: bool = False, features: bool = True
+        self,
+        part: int | None = None,
+        *,
+        quick: bool = False,
+        features: bool = True,
+        unused: Collection[str] = (),
     ) -> Iterator[Batch]:
         """Every row from the start, or the rows of one file of a glob.
 
         With `quick`, values come sooner and cells later, and strings may come as a polars Enum.
+        Columns that are `unused` may be left out of the features.
         """
         if self._whole is not None and part is None:
             if self._cached is None:
                 [self._cached] = self._typed([Block(self._whole)], self._columns)
             return iter([self._cached])
-        columns = self._columns
+        columns = {name: column for name, column in self._columns.items() if name not in unused}
         if not features:
             columns = {n: c for n, c in columns.items() if n in (self.label, self._mark)}
         return self._typed(self._all.blocks(part, columns if quick else None), columns)

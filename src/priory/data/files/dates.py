@@ -34,6 +34,17 @@ class Dates:
         >>> [str(day) for day in Dates("mdy").read(pl.Series(["1/2/24", "3 Feb 2024", "x"]))]
         ['2024-01-02', '2024-02-03', 'None']
         """
+        if not self.timed:
+            return self._read_any(cells)
+        # Times seldom repeat, so the usual spelling goes ahead, ten times as fast as the others.
+        usual = cells.str.replace("T", " ", literal=True).str.strip_suffix("Z")
+        moments = usual.str.to_datetime(
+            "%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False
+        )
+        rest = ((moments.dt.year() < 1000).fill_null(True) & cells.is_not_null()).arg_true()
+        return moments.scatter(rest, self._read_any(cells.gather(rest))) if len(rest) else moments
+
+    def _read_any(self, cells: pl.Series) -> pl.Series:
         distinct = cells.drop_nulls().unique()
         moments = self._moments(distinct.str.extract_groups(_PARTS).struct.unnest())
         dtype = pl.Datetime("us") if self.timed else pl.Date()

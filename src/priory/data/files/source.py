@@ -11,6 +11,7 @@ from priory.data.files.datafile import Batch, DataFile
 from priory.data.files.rows import MOST_THREADS
 from priory.data.labels import Labels
 from priory.data.sampling import sample_limit
+from priory.data.schema import Kind
 from priory.data.source import MemorySource, Result, Source
 from priory.data.survey import Survey, SurveyedSource, encoded
 from priory.data.table import Table
@@ -68,7 +69,8 @@ class FileSource(SurveyedSource):
     def reduce(
         self, work: Callable[[Table, Labels], Result], add: Callable[[Result, Result], Result]
     ) -> Result:
-        batches = self._watched(self.file.batches(quick=True))
+        ids = set(map(self.schema.name, self.schema.of_kind(Kind.IGNORE)))
+        batches = self._watched(self.file.batches(quick=True, unused=ids))
         tables = encoded(batches, self.schema, self.classes)
         return reduce(add, in_order(lambda rows: work(*rows), tables, MOST_THREADS))
 

@@ -72,16 +72,17 @@ class Spellings:
         if cell in self._values:
             return self._values[cell]
         bare = cell if cell in self._fixed else cell.strip()
-        key = value_key(bare)
-        value = self._fixed.get(bare, self._by_key.get(key, bare))
-        if len(self._values) < MAX_SPELLINGS:
-            self._values[cell] = value
-            if value is not None:
-                self._by_key.setdefault(key, value)
+        if len(self._values) >= MAX_SPELLINGS:
+            return self._fixed.get(bare, bare)
+        if bare in self._fixed:
+            value = self._fixed[bare]
+        else:
+            value = self._by_key.setdefault(value_key(bare), bare)
+        self._values[cell] = value
         return value
 
     def read(self, cells: pl.Series) -> pl.Series:
-        distinct = cells.drop_nulls().unique(maintain_order=True)
+        distinct = cells.drop_nulls().unique(maintain_order=True).to_list()
         changes = {cell: value for cell in distinct if (value := self.value(cell)) != cell}
         if not changes:
             return cells

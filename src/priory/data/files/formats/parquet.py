@@ -1,5 +1,6 @@
 """Parquet, whose columns keep the types that they were saved with."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 from polars.exceptions import PanicException, PolarsError
-from pyarrow import ArrowException, RecordBatch
+from pyarrow import ArrowException
 from pyarrow.parquet import ParquetFile, ParquetWriter
 
 from priory.data.files import rows
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 
 _MOST_ROWS = 1 << 17  # in a block: repeated strings take far more room than the file tells
+_PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 
 
 class Parquet(Rows):
@@ -26,7 +28,8 @@ class Parquet(Rows):
 
     def open(self, expected: Sequence[str]) -> list[str]:
         with self._file() as file:
-            self._schema = pl.DataFrame(RecordBatch.from_pylist([], file.schema_arrow)).schema
+            self._schema, self._metadata = pl.Schema(file.schema_arrow), file.schema_arrow.metadata
+        self.no_features = tuple(filter(_PANDAS_INDEX.fullmatch, self._schema))
         self.declared = frozenset(self._schema)
         return self._schema.names()
 
@@ -55,10 +58,12 @@ class Parquet(Rows):
     @classmethod
     def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str) -> None:
         with ExitStack() as stack:
-            writer = None
+            source, writer = like.rows, None
             for frame in frames:
                 table = frame.to_arrow()
                 if writer is None:
+                    if isinstance(source, Parquet) and len(like.parts) == 1 and source.leads(frame):
+                        table = table.replace_schema_metadata(source._metadata)  # pandas' index
                     writer = stack.enter_context(
                         ParquetWriter(path, table.schema, compression="zstd")
                     )

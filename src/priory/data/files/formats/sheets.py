@@ -2,10 +2,11 @@
 
 import io
 import re
+import tempfile
 import warnings
 from collections.abc import Collection, Iterable, Sequence
 from copy import copy
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -28,10 +29,8 @@ class Place(NamedTuple):
     first_column: int
 
 
-def write_changes(
-    stream: BinaryIO, workbook: bytes, place: Place, old: pl.DataFrame, new: pl.DataFrame
-) -> None:
-    """Save the workbook with the cells in which `new` differs from `old`, and its added columns."""
+def changed(workbook: bytes, place: Place, old: pl.DataFrame, new: pl.DataFrame) -> bytes:
+    """The workbook with the cells in which `new` differs from `old`, and its added columns."""
     from openpyxl import load_workbook
 
     try:
@@ -44,13 +43,14 @@ def write_changes(
     for column, cells in enumerate(flattened(new).iter_columns(), place.first_column):
         if cells.name in old.columns:
             before = unnamed(old[cells.name]).cast(cells.dtype, strict=False)
-            changed = unnamed(cells).ne_missing(before)
+            differs = unnamed(cells).ne_missing(before)
         else:
-            changed, title = cells.is_not_null(), _set(sheet, place.header_row, column, cells.name)
+            differs, title = cells.is_not_null(), _set(sheet, place.header_row, column, cells.name)
             title._style = copy(sheet.cell(place.header_row, column - 1)._style)
-        for row, value in zip(place.rows.filter(changed), cells.filter(changed), strict=True):
+        for row, value in zip(place.rows.filter(differs), cells.filter(differs), strict=True):
             _set(sheet, row, column, value)
-    book.save(stream)
+    book.save(saved := io.BytesIO())
+    return saved.getvalue()
 
 
 def _set(sheet: Any, row: int, column: int, value: object) -> Any:
@@ -66,12 +66,13 @@ def _set(sheet: Any, row: int, column: int, value: object) -> Any:
     return cell
 
 
-def write_sheet(stream: BinaryIO, rows: Iterable[Sequence[Any]], numeric: Collection[int]) -> None:
-    """Save a new workbook. In the `numeric` columns, plain numerals below row 1 become numbers."""
+def new_workbook(rows: Iterable[Sequence[Any]], numeric: Collection[int]) -> bytes:
+    """One sheet. In the `numeric` columns, plain numerals below row 1 become numbers."""
     import xlsxwriter
 
     options = {"constant_memory": True, "nan_inf_to_errors": True, "remove_timezone": True}
-    with xlsxwriter.Workbook(stream, options) as book:
+    with tempfile.TemporaryDirectory() as folder:
+        book = xlsxwriter.Workbook(saved := io.BytesIO(), options | {"tmpdir": folder})
         sheet = book.add_worksheet()
         formats = {kind: book.add_format({"num_format": shape}) for kind, shape in _SHAPES.items()}
         for row, cells in enumerate(rows):
@@ -93,6 +94,11 @@ def write_sheet(stream: BinaryIO, rows: Iterable[Sequence[Any]], numeric: Collec
                     sheet.write_rich_string(row, at, cell[:1], cell[1:2], cell[2:])
                 else:
                     sheet.write_string(row, at, cell)
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
+    return saved.getvalue()
 
 
 def _too_large(limit: str) -> InputError:

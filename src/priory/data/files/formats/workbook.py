@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from priory.data.files.block import Block, flattened
-from priory.data.files.formats.sheets import Place, write_changes, write_sheet
+from priory.data.files.formats.sheets import Place, changed, new_workbook
 from priory.data.files.layout import HEAD_ROWS, GridRows
 from priory.data.files.rows import LoadedRows, narrowed, quoted
 
@@ -122,10 +122,9 @@ class Workbook(GridRows, LoadedRows):
     def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str) -> None:
         source, frames = like.rows, iter(frames)
         first = next(frames)
-        with path.open("wb") as stream:
-            if isinstance(source, Workbook) and len(like.parts) == 1 and source._holds(first):
-                write_changes(stream, source._content, source._place, source.cells, first)
-                return
-            numeric = {at for at, name in enumerate(first.columns) if name in like.number_columns}
-            rows = (row for frame in chain([first], frames) for row in flattened(frame).iter_rows())
-            write_sheet(stream, chain([source.header(first)], rows), numeric)
+        if isinstance(source, Workbook) and len(like.parts) == 1 and source._holds(first):
+            path.write_bytes(changed(source._content, source._place, source.cells, first))
+            return
+        numeric = {at for at, name in enumerate(first.columns) if name in like.number_columns}
+        rows = (row for frame in chain([first], frames) for row in flattened(frame).iter_rows())
+        path.write_bytes(new_workbook(chain([source.header(first)], rows), numeric))
