@@ -2,18 +2,12 @@ import numpy as np
 import polars as pl
 import pytest
 from samples import hidden
-from scipy import sparse
-from scipy.optimize import minimize
 from text_samples import invented_words, topics, word_order
 
 import priory
 from priory import Classifier, NaiveBayes
 from priory.data import corpus
-from priory.data.labels import Labels
-from priory.data.rows import Rows
-from priory.data.sparse import Sparse
-from priory.factors.profile import fit_profiles
-from priory.learn import margins, text
+from priory.learn import text
 from priory.learn.text_em import expected_shares
 
 
@@ -121,6 +115,15 @@ def test_an_empty_or_unknown_text_gets_the_prior(n_labeled):
     np.testing.assert_allclose(model.predict_proba(["", None, "猫"]), [[0.75, 0.25]] * 3, atol=1e-3)
 
 
+def test_only_a_row_that_is_empty_in_every_column_gets_the_prior():
+    (subjects, y), (bodies, _) = topics(1, 400, n_classes=4), topics(2, 400, n_classes=4)
+    model = Classifier().fit(pl.DataFrame({"subject": subjects, "body": bodies}), y == 0)
+    asked = pl.DataFrame({"subject": [None, subjects[0], ""], "body": ["", None, bodies[0]]})
+    chances = model.predict_proba(asked)[:, 1]
+    assert chances[0] == pytest.approx(0.25)
+    assert chances[1:].min() > 0.6
+
+
 @pytest.mark.parametrize("model", [Classifier(), NaiveBayes("ngram"), NaiveBayes("word-ngram")])
 def test_the_evidence_of_words_adds_up_exactly(model, monkeypatch):
     monkeypatch.setattr(corpus, "BLOCK_TOKENS", 50)
@@ -133,51 +136,6 @@ def test_the_evidence_of_words_adds_up_exactly(model, monkeypatch):
     np.testing.assert_allclose(bits, log_odds / np.log(2), atol=1e-8)
     first = explanation.filter(pl.col("row") == 0)
     assert set(texts[0].split()) <= set(first["value"])
-
-
-def random_rows(n_rows, n_features):
-    dense = sparse.random_array((n_rows, n_features), density=0.5, rng=0).toarray()
-    return dense, Rows.of(Sparse.from_scipy(sparse.csr_array(dense)))
-
-
-def test_rows_split_by_feature():
-    dense, rows = random_rows(20, 9)
-    left, right = rows[np.array([5, 2, 19])].split(4)
-    np.testing.assert_allclose(left.sizes, dense[[5, 2, 19], :4].sum(axis=1), rtol=1e-6)
-    np.testing.assert_allclose(right.times(np.eye(5, dtype="f4")), dense[[5, 2, 19], 4:], rtol=1e-6)
-
-
-def test_profile_scores_equal_a_fit_without_the_row():
-    dense, rows = random_rows(15, 12)
-    rng = np.random.default_rng(0)
-    shares, scale = rng.random((15, 3)) * (rng.random((15, 3)) < 0.6), rng.uniform(5, 50, 12)
-    scores = fit_profiles(rows, scale, shares.astype(np.float32))[1]
-    for row in range(15):
-        sums = np.delete(dense, row, 0).T @ np.delete(shares, row, 0)
-        expected = dense[row] @ np.log1p(sums / sums.sum(axis=0) * scale[:, None])
-        np.testing.assert_allclose(scores[row], expected, atol=1e-3)
-
-
-def test_margins_minimize_the_squared_hinge(monkeypatch):
-    monkeypatch.setattr(margins, "_PASSES", 300)
-    dense, rows = random_rows(30, 6)
-    rng = np.random.default_rng(0)
-    index, weight = rng.integers(3, size=30).astype(np.int32), rng.uniform(0.5, 2, 30)
-    members = np.eye(3)[index]
-    shares, counts = members.mean(axis=0), (dense > 0).T @ members
-    among = (counts + 2 * shares) / (counts.sum(axis=1, keepdims=True) + 2)
-    freedom = np.sqrt((among * np.log(among / shares)).sum(axis=1))
-    freedom /= (dense**2 @ freedom).mean()
-
-    def objective(flat):
-        table = flat.reshape(6, 3)
-        scores = dense @ table
-        shortfall = (1 + scores - (scores * members).sum(axis=1, keepdims=True)).clip(0)
-        hinge = weight @ ((1 - members) * shortfall**2).sum(axis=1)
-        return (table**2 / freedom[:, None]).sum() + hinge / margins._SLACK
-
-    found = margins._fit(rows, Labels(index, weight, 3), 1.0, rng)
-    np.testing.assert_allclose(found.ravel(), minimize(objective, np.zeros(18)).x, atol=5e-3)
 
 
 def test_class_shares_are_evened_out_only_as_far_as_chance_explains():

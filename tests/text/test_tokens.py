@@ -42,7 +42,7 @@ def documents(strings):
 
 def slow_words(string):
     roles, words, before, last = corpus_module._roles(), [], SPACE, ""
-    for character in fold(series([string])).item():
+    for character in fold(series([string or ""]))[0]:
         role = roles[ord(character)] if ord(character) < len(roles) else None
         if role == MARK and before != SPACE:
             words[-1] += character
@@ -86,7 +86,7 @@ def test_no_visible_character_is_lost(string):
     def visible(characters):
         return [c for c in characters if unicodedata.category(c)[0] in "LMNPS"]
 
-    assert visible("".join(documents([string])[0])) == visible(fold(series([string])).item())
+    assert visible("".join(documents([string])[0])) == visible(fold(series([string]))[0])
 
 
 @seeded
@@ -105,7 +105,7 @@ def test_a_large_vocabulary_has_no_collisions():
 def test_blocks_and_threads_change_nothing(monkeypatch):
     strings = [f"text {i % 7} and é{i % 11}, " * (i % 4) for i in range(200)]
     whole = documents(strings)
-    monkeypatch.setattr(corpus_module, "BLOCK_BYTES", 64)
+    monkeypatch.setattr(corpus_module, "CELLS_A_BYTE", 5000)
     with jobs(3):
         assert documents(strings) == whole
 
@@ -145,7 +145,8 @@ def test_tf_idf_agrees_with_its_slow_twin(strings):
     expected = []
     for kind, terms in enumerate(names):
         spread = Counter(term for document in counts for term in document[kind])
-        assert set(terms) == {term for term, n in spread.items() if n >= 2}
+        totals = sum((document[kind] for document in counts), Counter())
+        assert set(terms) == {term for term, n in totals.items() if n >= 2 or kind == 0}
         tf = np.array([[document[kind][term] for term in terms] for document in counts], float)
         idf = 1 + np.log(len(strings) / np.array([spread[term] for term in terms]))
         block = np.where(tf > 0, 1 + np.log(tf.clip(1)), 0) * idf

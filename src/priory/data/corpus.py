@@ -8,13 +8,14 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from priory.data.blocks import blocks_of
 from priory.data.spans import Index, Spans, unite
 from priory.data.sparse import Sparse, offsets_of
 from priory.kernels.arrays import Bytes, Codes, Ints
 from priory.kernels.threads import run_all
 from priory.kernels.tokens import LETTER, MARK, SINGLE, SPACE, split_words
 
-BLOCK_BYTES = 1 << 19
+CELLS_A_BYTE = 1.5
 BLOCK_TOKENS = 1 << 16
 
 # Scripts written without spaces. Each character is a word there, and word pairs find the rest.
@@ -30,6 +31,7 @@ _UNSPACED = (
     (0xA980, 0xA9FF),  # Javanese
     (0xF900, 0xFAFF),  # more Han
 )
+_FOLDS = {"ß": "ss", "ς": "σ", "i\u0307": "i", "’": "'"}  # noqa: RUF001
 _JOINERS = [0xAD, 0x200C, 0x200D]  # invisible, yet inside a word
 _N_POINTS = 0x20000  # past these there is little but Han
 
@@ -48,19 +50,25 @@ def _roles() -> Bytes:
     return roles
 
 
-def fold(texts: pl.Series) -> pl.Series:
-    """Normalize (NFKC) and fold case. A missing text becomes an empty one."""
-    texts = texts.fill_null(strategy="zero")
-    folded = texts.str.to_lowercase()
-    # Normalizing costs more than all the rest of tokenizing, and leaves ASCII as it is.
-    beyond_ascii = (texts.str.len_bytes() != texts.str.len_chars()).arg_true()
-    if len(beyond_ascii):
-        lower = texts.gather(beyond_ascii).str.normalize("NFKC").str.to_lowercase()
-        strings = lower.to_list()  # polars' own replace would hang after a fork
-        for old, new in {"ß": "ss", "ς": "σ", "i\u0307": "i", "’": "'"}.items():  # noqa: RUF001
-            strings = [string.replace(old, new) for string in strings]
-        folded = folded.scatter(beyond_ascii, pl.Series(strings))
-    return folded
+def fold(texts: pl.Series) -> list[str]:
+    """Normalize (NFKC) and fold case."""
+    strings = texts.str.normalize("NFKC").str.to_lowercase().to_list()
+    for old, new in _FOLDS.items():  # polars' own replace would hang after a fork
+        strings = [string.replace(old, new) for string in strings]
+    return strings
+
+
+def _folded_bytes(texts: pl.Series) -> Spans:
+    """The folded texts, end to end. A missing text becomes an empty one."""
+    parts = texts.cast(pl.Binary).to_list()
+    if texts.has_nulls():
+        parts = [part or b"" for part in parts]
+    # Normalizing costs more than all the rest of tokenizing, and ASCII only needs lowering.
+    if beyond_ascii := [row for row, part in enumerate(parts) if not part.isascii()]:
+        for row, text in zip(beyond_ascii, fold(texts.gather(beyond_ascii)), strict=True):
+            parts[row] = text.encode()
+    offsets = offsets_of(np.fromiter(map(len, parts), np.int64, len(parts)))
+    return Spans.over(np.frombuffer(b"".join(parts).lower(), np.uint8), offsets[:-1], offsets[1:])
 
 
 def split(documents: Spans) -> tuple[Spans, Ints]:
@@ -76,7 +84,7 @@ class Corpus:
     """Document i is `words[tokens[offsets[i] : offsets[i + 1]]]`.
 
     A word is a run of letters and digits, a run of one ASCII symbol such as `...`, or any other
-    visible character by itself.
+    visible character by itself. The words lie packed, with a space on either side of each.
 
     >>> corpus = Corpus.of(pl.Series(["To be, or not to be", None, "你好"]))
     >>> corpus.words.strings().to_list()
@@ -91,8 +99,9 @@ class Corpus:
 
     @staticmethod
     def of(texts: pl.Series) -> "Corpus":
-        offsets = offsets_of(texts.str.len_bytes().fill_null(strategy="zero").to_numpy())
-        parts = run_all(lambda rows: _block(texts[rows]), _cut(offsets, BLOCK_BYTES))
+        n_rows = len(texts)
+        cuts = blocks_of(n_rows, width_of(texts), least=1) if n_rows > 1 else [(0, n_rows)]
+        parts = run_all(lambda cut: _block(texts.slice(cut[0], cut[1] - cut[0])), cuts)
         return parts[0] if len(parts) == 1 else _join(parts)
 
     def __len__(self) -> int:
@@ -105,20 +114,23 @@ class Corpus:
 
     def blocks(self) -> list["Corpus"]:
         """Runs of documents, at least one, that are small enough to work on in cache."""
-        return [self[rows] for rows in _cut(self.offsets, BLOCK_TOKENS)]
+        if len(self.tokens) <= BLOCK_TOKENS:
+            return [self]
+        cuts = np.flatnonzero(np.diff(self.offsets[:-1] // BLOCK_TOKENS)) + 1
+        return [self[start:stop] for start, stop in pairwise([0, *cuts.tolist(), len(self)])]
 
     def rows(self) -> Ints:
         """The document of each token."""
         return np.repeat(np.arange(len(self)), np.diff(self.offsets))
 
 
-def _cut(offsets: Ints, size: int) -> list[slice]:
-    cuts = np.flatnonzero(np.diff(offsets[:-1] // size)) + 1
-    return [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(offsets) - 1])]
+def width_of(texts: pl.Series) -> int:
+    """The cells that a text counts as: so many that a block's arrays stay in cache."""
+    return int(CELLS_A_BYTE * texts.estimated_size() / max(len(texts), 1)) + 1
 
 
 def _block(texts: pl.Series) -> Corpus:
-    words, offsets = split(Spans.of(fold(texts)))
+    words, offsets = split(_folded_bytes(texts))
     index = Index(words)
     return Corpus(index.distinct().packed(), index.numbers, offsets)
 

@@ -42,7 +42,7 @@ class Ngrams(Vocabulary):
         words = Spans.join([Spans.of(pl.Series([EDGE])), corpus.words[corpus.tokens].packed()])
         sizes = np.diff(corpus.offsets)
         edges = np.append(0, corpus.offsets[1:][sizes > 0])
-        line = words[np.insert(np.arange(1, len(words)), edges, 0)].packed(" ")
+        line = words[np.insert(np.arange(1, len(words)), edges, 0)].packed()
         edges += np.arange(len(edges))
         if self.by_word:
             starts, stops, word = line.starts, line.stops, np.arange(len(line))

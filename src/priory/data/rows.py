@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from priory.data.sparse import Sparse
 from priory.kernels.arrays import Codes, Floats, Ints, Singles
-from priory.kernels.term_tables import multiply
+from priory.kernels.lanes import aligned
+from priory.kernels.margins import multiply
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,13 +47,8 @@ class Rows:
     def arrays(self) -> tuple[Ints, Ints, Codes, Floats]:
         return self.starts, self.stops, self.whole.indices, self.whole.values
 
-    @cached_property
-    def sizes(self) -> Floats:
-        """The sum of each row."""
-        return self.times(np.ones((len(self.span), 1), np.float32))[:, 0].astype(np.float64)
-
     def times(self, table: Singles) -> Singles:
-        """The product with a table that has a row for each feature of the span."""
-        out = np.zeros((len(self), table.shape[1]), np.float32)
-        multiply(*self.arrays, self.span.start, table, out)
+        """The product with a table in whole lanes that has a row for every feature up to ours."""
+        out = aligned(len(self), table.shape[1])
+        multiply(*self.arrays, table, out)
         return out

@@ -58,7 +58,7 @@ class Spans:
     def __getitem__(self, chosen: slice | NDArray[Any]) -> "Spans":
         return Spans(self.text, self.starts[chosen], self.stops[chosen])
 
-    def packed(self, filler: str = "\n") -> "Spans":
+    def packed(self, filler: str = " ") -> "Spans":
         """The same strings in a buffer of their own, with `filler` before and after each."""
         offsets = offsets_of(self.stops - self.starts + 1) + 1
         text = _buffer(offsets[-1])
@@ -75,7 +75,7 @@ class Spans:
         """Spans of whole characters, with no line break among them, as strings."""
         if not len(self):
             return pl.Series(dtype=pl.String)
-        lines = self.packed()
+        lines = self.packed("\n")
         joined = lines.text[1 : lines.stops[-1]].tobytes().decode()
         strings: pl.Series = pl.Series([joined]).str.split("\n").item()
         return strings

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from priory.data.corpus import Corpus
+from priory.data.corpus import Corpus, width_of
 from priory.data.schema import Schema
 from priory.data.spans import Index
 from priory.data.sparse import Sparse, offsets_of
@@ -22,8 +22,6 @@ from priory.data.views import Keyed, View
 from priory.kernels.arrays import Codes, Flags, Floats, Ints
 from priory.kernels.threads import run_all
 from priory.kernels.tokens import count_terms
-
-_BYTES_A_WORD = 5
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,8 @@ class Occurrences(NamedTuple):
 
     def counted(self, n_terms: int) -> Sparse:
         """Each document's distinct terms, in order of first appearance, and their counts."""
-        starts, places = np.zeros(len(self.offsets), np.int64), np.zeros(n_terms, np.int32)
+        places = np.zeros(1 << min(n_terms, 8 * len(self.terms)).bit_length(), np.int32)
+        starts = np.zeros(len(self.offsets), np.int64)
         terms, counts = np.empty(len(self.terms), np.int32), np.zeros(len(self.terms))
         count_terms(self.terms, self.offsets, places, starts, terms, counts)
         return Sparse(starts, terms[: starts[-1]], counts[: starts[-1]], n_terms)
@@ -98,8 +97,7 @@ class TextView(ValueView):
         return TextValues(stacked(run_all(encode, corpus.blocks())), corpus=corpus)
 
     def width(self, table: Table) -> int:
-        size = table.texts(self.columns[0]).str.len_bytes().cast(pl.Int64).sum()
-        return int(size) // (_BYTES_A_WORD * max(table.n_rows, 1)) + 1
+        return width_of(table.texts(self.columns[0]))
 
     def check(self, schema: Schema) -> None:
         super().check(schema)

@@ -9,6 +9,7 @@ background goes by the square root of a term's mass in all documents, which trus
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,31 +21,60 @@ from priory.factors.base import Factor, ratio
 from priory.factors.counts import Counts
 from priory.factors.linear import Linear, seen_cells, sum_by_class
 from priory.kernels.arrays import Floats, Singles
-from priory.kernels.term_tables import add_shares, leave_out
+from priory.kernels.lanes import LANES, aligned
+from priory.kernels.profiles import add_rows, score_without
+from priory.kernels.threads import run_all
 
 
-def inverse_background(rows: Rows) -> Floats:
+def inverse_background(rows: Rows) -> Singles:
     """One over each term's probability in the background."""
-    mass, ones = np.zeros((len(rows.span), 1), np.float32), np.ones((len(rows), 1), np.float32)
-    add_shares(*rows.arrays, rows.span.start, np.ones(len(mass)), ones, mass)
-    roots = np.sqrt(mass[:, 0], dtype=np.float64)
-    return ratio(roots.sum(), roots, 0)
+    everyone = aligned(len(rows))
+    everyone[:, 0] = 1
+    roots = np.sqrt(_Sums.of(rows, everyone, 0).table[:, 0])
+    return ratio(roots.sum(), roots, 0).astype(np.float32)
 
 
-def fit_profiles(rows: Rows, scale: Floats, shares: Singles) -> tuple[Singles, Singles]:
-    """The log-ratios to the background, and each row's scores with itself left out.
+class _Sums(NamedTuple):
+    """Of one set of lanes."""
 
-    `scale` is the inverse background over the strength. This is quick where each row has a share
-    in few classes.
+    table: Singles
+    mass: Singles
+    sizes: Floats
+
+    @classmethod
+    def of(cls, rows: Rows, shares: Singles, lane: int) -> _Sums:
+        sums = cls(aligned(len(rows.span)), aligned(1), np.empty(len(rows)))
+        add_rows(*rows.arrays, rows.span.start, shares, lane, *sums)
+        return sums
+
+
+def add_left_out(
+    rows: Rows, scale: Singles, shares: Singles, weight: float, scores: Singles
+) -> None:
+    """Add the first rows' log-ratios to the background, each from a fit without that row.
+
+    `scale` is the inverse background over the strength. Shares and scores are in whole lanes.
     """
-    mass = rows.sizes.astype(np.float32) @ shares
-    shares = shares * ratio(1, mass, 0).astype(np.float32)
-    table = np.ones((len(rows.span), shares.shape[1]), np.float32)
-    add_shares(*rows.arrays, rows.span.start, scale, shares, table)
-    gains = np.log(table)
-    scores = rows.times(gains)
-    leave_out(*rows.arrays, rows.span.start, scale, shares, rows.sizes, table, scores)
-    return gains, scores
+    scored = *rows[: len(scores)].arrays, rows.span.start
+
+    def add(lane: int) -> None:
+        score_without(*scored, shares, lane, *_Sums.of(rows, shares, lane), scale, weight, scores)
+
+    run_all(add, range(0, shares.shape[1], LANES))
+
+
+def log_ratios(rows: Rows, scale: Singles, shares: Singles, out: Singles) -> None:
+    """Fill (terms, classes) with the log-ratios that all the rows give."""
+
+    def fill(lane: int) -> None:
+        table, mass, _ = _Sums.of(rows, shares, lane)
+        table *= ratio(1, mass, 0)
+        table *= scale[:, None]
+        table += 1
+        part = out[:, lane : lane + LANES]
+        part[:] = np.log(table, out=table)[:, : part.shape[1]]
+
+    run_all(fill, range(0, shares.shape[1], LANES))
 
 
 @dataclass(frozen=True, eq=False)

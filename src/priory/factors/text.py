@@ -20,6 +20,8 @@ from priory.factors.multinomial import Multinomial
 from priory.kernels.arrays import Codes, Floats
 from priory.kernels.terms import share_out
 
+ANY_TEXT = "any text"  # the name of evidence that no single word accounts for
+
 
 def text(column: int, alpha: float) -> BagOfWords:
     """Word counts. The vocabulary is filled in from each batch."""
@@ -75,7 +77,7 @@ class TextLinear(Linear):
             )
             row, token = rows.stop, token + len(block.tokens)
         words = _by_word(int(self.view.columns[0]), corpus, by_token)
-        return [words, Joint("any text", whole)] if whole.any() else [words]
+        return [words, Joint(ANY_TEXT, whole)] if whole.any() else [words]
 
 
 def _by_word(column: int, corpus: Corpus, nats: Floats) -> ByWord:

@@ -50,8 +50,12 @@ def fit_default(source: Source, class_weight: Any = None, random_state: int | No
         right = (weights.held_out + emphasis).argmax(axis=1) == labels.index
         accuracy, interval = accuracy_and_interval(right.astype(np.float64), labels.weight)
         training = replace(training, expected_accuracy=accuracy, accuracy_interval=interval)
-    bias = weights.bias + emphasis
-    return Model(source.schema, source.classes, bias, tuple(scorers), training=training)
+    bias = weights.bias
+    if not len(source.schema.of_kind(Kind.NUMBER, Kind.CATEGORY, Kind.DATE)):
+        from priory.learn.text import keeping_prior
+
+        bias, scorers = keeping_prior(bias, scorers, sample.labels.class_weights())
+    return Model(source.schema, source.classes, bias + emphasis, tuple(scorers), training=training)
 
 
 def held_out_probabilities(sample: Sample, random_state: int | None = 0) -> Floats:

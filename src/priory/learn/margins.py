@@ -1,4 +1,7 @@
-"""A discriminative linear factor over sparse rows, with evidence from folds that it never saw."""
+"""Discriminative linear factors over sparse rows, with evidence from folds that they never saw.
+
+The span of the rows must start at the first feature. A row's fold is its turn modulo their number.
+"""
 
 from __future__ import annotations
 
@@ -9,75 +12,101 @@ import numpy as np
 from priory.data.labels import Labels
 from priory.data.rows import Rows
 from priory.kernels.arrays import Floats, Ints, Singles
-from priory.kernels.term_tables import count_information, sum_squares, widen_margins
+from priory.kernels.lanes import LANES, aligned, padded
+from priory.kernels.margins import find_freedom, part_from_rest, part_from_rivals, sum_squares
 from priory.kernels.threads import in_order
 
-N_FOLDS = 4
-_PASSES = 3
-_SLACK = 0.5
+_FOLDS = 4
+_PASSES, _RIVAL_PASSES = 3, 2
+_SLACK = 0.5  # over a row's mean squared length; more of it regularizes more
+_BALANCE = 0.3  # 1 would give a class as much weight as all the rest
 
 
-class Margins(NamedTuple):
-    weights: Singles  # (features, classes): the mean of the folds' models
+class Fitted(NamedTuple):
+    weights: Singles  # (features, classes)
     held_out: Singles  # (labeled rows, classes)
-    others: list[Singles]  # each fold's scores for further rows
 
 
-def deal_folds(labels: Labels, rng: np.random.Generator) -> Ints:
-    """A fold for each of these labeled rows, with each class spread evenly."""
+def deal_turns(labels: Labels, rng: np.random.Generator) -> Ints:
+    """A number for each of these labeled rows, so that any count of folds splits classes evenly."""
     order = rng.permutation(len(labels))
-    folds = np.empty(len(labels), np.int64)
-    folds[order[np.argsort(labels.index[order], kind="stable")]] = np.arange(len(labels)) % N_FOLDS
-    return folds
+    return np.argsort(order[np.argsort(labels.index[order], kind="stable")])
 
 
-def fit_margins(
-    rows: Rows,
-    labels: Labels,
-    folds: Ints,
-    rng: np.random.Generator,
-    emphasis: Floats | float = 1.0,
-    others: Rows | None = None,
-) -> Margins:
-    """A support vector machine for each fold of these labeled rows, fitted to the other folds.
+def fit_against_rest(
+    rows: Rows, labels: Labels, turns: Ints, rng: np.random.Generator, emphasis: Floats
+) -> Fitted:
+    """A support vector machine for each class and fold; the weights are the mean over folds.
 
-    Features that say more about the class are penalized less, as in Wang and Manning's NBSVM
-    (2012); `emphasis` multiplies that. The span of the rows must start at the first feature.
+    Features that tell a class from the rest are penalized less, as in Wang and Manning's NBSVM
+    (2012); `emphasis` multiplies that.
     """
-    seeds = rng.spawn(N_FOLDS)
+    n_folds = max(LANES // labels.n_classes, _FOLDS)  # spare lanes cost nothing
+    folds, step = turns % n_folds, LANES // n_folds
+    fitted = _empty(rows, labels)
 
-    def fit(fold: int) -> tuple[Singles, Singles, Singles]:
-        seen, unseen = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        table = _fit(rows[seen], labels[seen], emphasis, seeds[fold])
-        return table, rows[unseen].times(table), (others or rows[:0]).times(table)
+    def fit(job: tuple[int, np.random.Generator]) -> None:
+        classes = np.arange(job[0], min(job[0] + step, labels.n_classes))
+        lanes = np.arange(len(classes) * n_folds)
+        signs = np.where(labels.index[:, None] == classes[lanes // n_folds], 1, -1)
+        signs = padded(signs * (folds[:, None] != lanes % n_folds))
+        table = _against_rest(rows, signs, labels.weight, emphasis.astype(np.float32), job[1])
+        mean = (np.arange(LANES)[:, None] // n_folds == np.arange(len(classes))) / n_folds
+        fitted.weights[:, job[0] : job[0] + step] = table @ mean.astype(np.float32)
+        unseen = folds[:, None] + lanes[::n_folds]
+        fitted.held_out[:, classes] = np.take_along_axis(rows.times(table), unseen, axis=1)
 
-    weights = np.zeros((len(rows.span), labels.n_classes), np.float32)
-    margins = Margins(weights, np.empty((len(rows), labels.n_classes), np.float32), [])
-    for fold, (table, held_out, scores) in enumerate(in_order(fit, range(N_FOLDS))):
-        weights += table
-        margins.held_out[folds == fold] = held_out
-        margins.others.append(scores)
-    weights /= N_FOLDS
-    return margins
+    firsts = range(0, labels.n_classes, step)
+    list(in_order(fit, list(zip(firsts, rng.spawn(len(firsts)), strict=True))))
+    return fitted
 
 
-def _fit(rows: Rows, labels: Labels, emphasis: Floats | float, rng: np.random.Generator) -> Singles:
-    n_features, n_classes = len(rows.span), labels.n_classes
-    table = np.zeros((n_features, n_classes), np.float32)
-    shares = labels.class_rows() / max(len(labels), 1)
-    counts, nats = np.zeros((2, n_features))
-    count_information(*rows.arrays[:3], labels.index, shares, table, counts, nats)
-    freedom = (emphasis * np.sqrt(nats.clip(0))).astype(np.float32)
-    squares = np.empty(len(rows))
-    sum_squares(*rows.arrays, freedom, squares)
-    if not squares.any():
-        return table
-    freedom /= squares.mean()
-    squares /= squares.mean()
-    slack = _SLACK / labels.weight.clip(1e-12)
-    duals = np.zeros((len(rows), n_classes), np.float32)
-    state = duals, table, np.empty(n_classes, np.float32), np.empty(n_classes, np.int64)
+def _against_rest(
+    rows: Rows, signs: Singles, weight: Floats, emphasis: Singles, rng: np.random.Generator
+) -> Singles:
+    table, freedom = aligned(len(emphasis)), aligned(len(emphasis))
+    squares, duals = aligned(len(rows)), aligned(len(rows))
+    plus, minus = signs.clip(0), (-signs).clip(0)
+    ones, lengths = np.ones(len(rows), np.float32), (rows.stops - rows.starts).astype(np.float32)
+    odds = np.log((lengths @ plus + len(table)) / (lengths @ minus + len(table)))
+    find_freedom(*rows.arrays, signs, odds[None], emphasis, table, freedom, squares)
+    n_plus, n_minus = ones @ plus + 0.1, ones @ minus + 0.1
+    slack = _SLACK * (ones @ (squares * (plus + minus))) / (n_plus + n_minus) + 1e-9
+    slacks = padded(slack * (1 + plus * ((n_plus / n_minus) ** _BALANCE - 1)))
+    slacks /= weight.clip(1e-12)[:, None]
     for _ in range(_PASSES):
         order = rng.permutation(len(rows))
-        widen_margins(*rows.arrays, labels.index, order, freedom, squares, slack, *state)
+        part_from_rest(*rows.arrays, order, signs, slacks, squares, freedom, duals, table)
     return table
+
+
+def fit_against_rivals(
+    rows: Rows, labels: Labels, turns: Ints, rng: np.random.Generator, emphasis: Floats
+) -> Fitted:
+    """One machine for all classes in each fold. It spends itself on the classes that are alike."""
+    n_classes, folds, seeds = labels.n_classes, turns % _FOLDS, rng.spawn(_FOLDS)
+    freedom, squares = emphasis.astype(np.float32), np.zeros(len(rows))
+    sum_squares(*rows.arrays, freedom, squares)
+    slacks: Floats = (_SLACK * squares.mean() + 1e-9) / labels.weight.clip(1e-12)
+
+    def fit(fold: int) -> tuple[Singles, Singles]:
+        table, scratch = aligned(len(freedom), n_classes), aligned(1, n_classes)
+        duals = np.zeros((len(rows), n_classes), np.float32)
+        fixed = *rows.arrays, labels.index, slacks, squares, freedom
+        for _ in range(_RIVAL_PASSES):
+            order = seeds[fold].permutation(np.flatnonzero(folds != fold))
+            part_from_rivals(*fixed, order, duals, table, scratch)
+        return table, rows[np.flatnonzero(folds == fold)].times(table)
+
+    weights, held_out = _empty(rows, labels)
+    for fold, (table, scores) in enumerate(in_order(fit, range(_FOLDS))):
+        weights += table[:, :n_classes]
+        held_out[folds == fold] = scores[:, :n_classes]
+    weights /= _FOLDS
+    return Fitted(weights, held_out)
+
+
+def _empty(rows: Rows, labels: Labels) -> Fitted:
+    return Fitted(
+        *(np.zeros((n, labels.n_classes), np.float32) for n in (len(rows.span), len(rows)))
+    )

@@ -16,18 +16,20 @@ from priory.data.rows import Rows
 from priory.data.source import Sample
 from priory.data.sparse import Sparse
 from priory.data.terms import TextTerms
+from priory.factors.any_text import AnyText, HasText
 from priory.factors.base import Scorer
 from priory.factors.linear import Linear, seen_cells
-from priory.factors.profile import Profiles, fit_profiles, inverse_background
+from priory.factors.profile import Profiles, add_left_out, inverse_background
 from priory.factors.text import TextLinear
 from priory.kernels.arrays import Floats, Ints, Singles
+from priory.kernels.lanes import aligned
 from priory.kernels.threads import run_all
-from priory.learn.margins import deal_folds, fit_margins
+from priory.learn.margins import deal_turns, fit_against_rest, fit_against_rivals
 from priory.learn.text_em import fit_em, standardized
 from priory.learn.weights import Candidate
 
-_STRENGTH = 0.05  # of the background in a class's profile
-_EMPHASIS = (1.0, 1.0, 1.0, 0.12)  # of each kind of term, in the margins over all of them
+_STRENGTH = 0.02  # of the background in a class's profile
+_EMPHASIS = (1.0, 1.0, 2.0, 0.12)  # of each kind of term, in the margins over all of them
 _EM_CELLS = 2**22  # unlabeled rows times classes
 _KEPT_WEIGHTS = 2_400_000
 
@@ -37,14 +39,26 @@ _PENALTY = 4.0
 
 
 def text_candidates(sample: Sample, columns: Ints, rng: np.random.Generator) -> list[Candidate]:
-    folds = deal_folds(sample.labels[sample.labels.labeled], rng)
+    turns = deal_turns(sample.labels[sample.labels.labeled], rng)
     views = [TextTerms.of(sample.table, column, sample.labels.n_classes) for column in columns]
     views = [view for view in views if view.n_features > 1]
-    return [_candidate(sample, view, folds, 1 / len(views), rng) for view in views]
+    return [_candidate(sample, view, turns, 1 / len(views), rng) for view in views]
+
+
+def keeping_prior(
+    bias: Floats, scorers: list[Scorer[Any]], class_weights: Floats
+) -> tuple[Floats, list[Scorer[Any]]]:
+    """For rows of text alone: the same scores, except that a row with no known term gets the prior.
+
+    The learned bias corrects the evidence, so it is wrong where there is none.
+    """
+    prior = np.log((class_weights / class_weights.sum()).clip(1e-12))
+    views = tuple(scorer.view for scorer in scorers if isinstance(scorer.view, TextTerms))
+    return prior, [*scorers, AnyText(HasText(views), bias - prior)] if views else scorers
 
 
 def _candidate(
-    sample: Sample, view: TextTerms, folds: Ints, trust: float, rng: np.random.Generator
+    sample: Sample, view: TextTerms, turns: Ints, trust: float, rng: np.random.Generator
 ) -> Candidate:
     labeled, labels = sample.labels.labeled, sample.labels[sample.labels.labeled]
     unlabeled = np.sort(rng.permutation(sample.labels.unlabeled)[: _EM_CELLS // labels.n_classes])
@@ -59,15 +73,16 @@ def _candidate(
 
     evidence = _profile_evidence([kind[known] for kind in kinds], scales, labels)
     emphasis = view.by_feature(_EMPHASIS)
-    margins = fit_margins(rows[known], labels, folds, rng, emphasis, rows if with_em else None)
+    margins = fit_against_rest(rows[known], labels, turns, rng, emphasis)
     # Without idf, for classes that common words tell apart, as sentiment and style do.
     emphasis = view.rarity[: len(whole_words.span)] ** -2.0
-    plain = fit_margins(whole_words[known], labels, folds, rng, emphasis)
+    fit_plain = fit_against_rivals if labels.n_classes > 2 else fit_against_rest
+    plain = fit_plain(whole_words[known], labels, turns, rng, emphasis)
     evidence += [margins.held_out, plain.held_out]
     tables = [margins.weights, plain.weights]
     priors = [_PROFILE] * len(kinds) + [_MARGINS, _PLAIN_MARGINS]
     if with_em:
-        em = fit_em(kinds, backgrounds, labels, folds, margins.others)
+        em = fit_em(kinds, backgrounds, labels, turns)
         evidence.append(em.held_out)
         tables.append(em.weights)
         priors.append(_EM * len(unlabeled) / len(rows))
@@ -78,10 +93,16 @@ def _candidate(
     return Candidate(np.stack(terms, 1), trust * np.array(priors), _PENALTY, finish, (profiles,))
 
 
-def _profile_evidence(kinds: list[Rows], scales: list[Floats], labels: Labels) -> list[Singles]:
-    shares = np.zeros((len(labels), labels.n_classes), np.float32)
+def _profile_evidence(kinds: list[Rows], scales: list[Singles], labels: Labels) -> list[Singles]:
+    shares = aligned(len(labels), labels.n_classes)
     shares[np.arange(len(labels)), labels.index] = labels.weight
-    return run_all(lambda i: fit_profiles(kinds[i], scales[i], shares)[1], range(len(kinds)))
+
+    def of_kind(kind: int) -> Singles:
+        scores = aligned(*shares.shape)
+        add_left_out(kinds[kind], scales[kind], shares, 1.0, scores)
+        return scores[:, : labels.n_classes]
+
+    return run_all(of_kind, range(len(kinds)))
 
 
 @dataclass(frozen=True)

@@ -8,75 +8,67 @@ held near their expected shares, and the unlabeled documents gain weight a round
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from priory.data.labels import Labels
 from priory.data.rows import Rows
-from priory.factors.profile import fit_profiles
+from priory.factors.profile import add_left_out, log_ratios
 from priory.kernels.arrays import Floats, Ints, Singles
-from priory.kernels.softmax import softmax
-from priory.kernels.threads import run_all
+from priory.kernels.lanes import aligned, padded
+from priory.kernels.shares import center, exponentiate, share_out, sum_pulls
+from priory.kernels.threads import in_order
+from priory.learn.margins import Fitted
 
-_ROUNDS = 9
+_FOLDS = 4
+_ROUNDS = 5
 _LAST_ROUNDS = 1
-_GROWTH = 2.0
+_GROWTH = 4.0
 _SPREAD = 3.0
 _LABEL_WEIGHT = 8.0
-_ANCHOR = 0.2  # of the supervised scores, against 1 for EM's own
 _FIRMNESS = 0.75  # 1 would force the expected class shares, 0 would only weigh by them
-_LEAST_SHARE = 0.1  # of a row's largest; smaller ones are dropped, which keeps the tables sparse
-_KINDS = (1.0, 0.25, 0.0)  # the weight of words, pairs and pieces while the rounds run
-_LAST_KINDS = (1.0, 0.25, 1.0)
+_BALANCINGS = 2
+_LEAST_SHARE = 0.2  # of a row's largest; smaller ones are noise, and are dropped
+_ANCHOR = 0.2  # of the labels' own scores, against 1 for those of EM
+_LAST_ANCHOR = 0.2
+_ANCHOR_STRENGTH = 0.2
 _STRENGTH = 1.0
+_EARLY = (1.0, 0.25, 0.0)  # the weight of words, pairs and pieces while the rounds run
+_LAST = (1.0, 0.5, 1.0)
 _MOST_PAIRS = 2**20
 
 
-class Fitted(NamedTuple):
-    weights: Singles  # (features, classes); the last is for any text
-    held_out: Singles  # (labeled rows, classes)
-
-
-def fit_em(
-    kinds: Sequence[Rows],
-    scales: Sequence[Floats],
-    labels: Labels,
-    folds: Ints,
-    anchors: Sequence[Singles],
-) -> Fitted:
+def fit_em(kinds: Sequence[Rows], scales: Sequence[Singles], labels: Labels, turns: Ints) -> Fitted:
     """Run EM without each fold's labels, then once more from the mean of those runs.
 
     A label spreads to its neighbors, so only a run that never had it can judge it. The rows of
-    `kinds` are the labeled ones, then the unlabeled; `anchors` has each fold's scores for all.
+    `kinds` are the labeled ones, then the unlabeled.
     """
-    problem = _Problem(kinds, [scale / _STRENGTH for scale in scales], labels)
-    n_labeled = len(labels)
-    early = _KINDS if (kinds[1].stops - kinds[1].starts).sum() <= _MOST_PAIRS else (1.0, 0.0, 0.0)
-
-    def run(fold: int) -> tuple[Floats, Singles]:
-        known, anchor = np.flatnonzero(folds != fold), _ANCHOR * standardized(anchors[fold])[0]
-        shares: Floats = np.zeros(anchor.shape)
-        factors = np.ones(labels.n_classes)
-        for weight in np.minimum(n_labeled / len(anchor) * _GROWTH ** np.arange(_ROUNDS), 1):
-            scores = problem.scores(shares, known, early)[0]
-            shares, factors = problem.balanced(standardized(scores)[0] + anchor, known, factors)
-            shares *= weight
-        scores = problem.calibrated(shares, known, factors)[0]
-        return shares / weight, scores[:n_labeled][folds == fold]
-
-    runs = run_all(run, range(len(anchors)))
+    n_labeled, n_rows, folds = len(labels), len(kinds[0]), turns % _FOLDS
+    early = _EARLY if (kinds[1].stops - kinds[1].starts).sum() <= _MOST_PAIRS else (1.0, 0.0, 0.0)
     held_out = np.empty((n_labeled, labels.n_classes), np.float32)
-    for fold, (_, unseen) in enumerate(runs):
-        held_out[folds == fold] = unseen
-    shares: Floats = np.mean([shares for shares, _ in runs], axis=0)
-    everyone = np.arange(n_labeled)
-    factors = np.ones(labels.n_classes)
+
+    def without(fold: int) -> Singles:
+        run = _Run(kinds, scales, labels, np.flatnonzero(folds != fold), early, _ANCHOR)
+        for weight in np.minimum(n_labeled / n_rows * _GROWTH ** np.arange(_ROUNDS), 1):
+            run.step(early, weight)
+        scores = run.scores(_LAST, _STRENGTH, n_labeled)
+        held_out[folds == fold] = scores[folds == fold, : labels.n_classes]
+        run.shares /= weight * _FOLDS
+        return run.shares
+
+    run = _Run(kinds, scales, labels, np.arange(n_labeled), _LAST, _LAST_ANCHOR)
+    for shares in in_order(without, range(_FOLDS)):
+        run.shares += shares
+    run.pin()
     for _ in range(_LAST_ROUNDS):
-        scores = standardized(problem.scores(shares, everyone, _LAST_KINDS)[0])[0]
-        anchor = _ANCHOR * standardized(np.mean(anchors, axis=0))[0]
-        shares, factors = problem.balanced(scores + anchor, everyone, factors)
-    return Fitted(np.vstack(problem.calibrated(shares, everyone, factors)[1]), held_out)
+        run.step(_LAST, 1.0)
+    weights = np.empty((kinds[-1].span.stop, labels.n_classes), np.float32)
+    for rows, scale, weight in zip(kinds, scales, _LAST, strict=True):
+        part = weights[rows.span.start : rows.span.stop]
+        log_ratios(rows, scale / _STRENGTH, run.shares, part)
+        part *= weight
+    return Fitted(weights, held_out)
 
 
 def standardized(scores: Singles) -> tuple[Singles, float]:
@@ -99,49 +91,58 @@ def expected_shares(counts: Floats) -> Floats:
     return np.asarray(shares / shares.sum())
 
 
-class _Problem:
-    def __init__(self, kinds: Sequence[Rows], scales: Sequence[Floats], labels: Labels) -> None:
-        self.kinds, self.scales, self.labels = kinds, scales, labels
-        self.expected = expected_shares(labels.class_weights())
-        self.has_text = np.any([rows.sizes for rows in kinds], axis=0)
+class _Run:
+    """The state of EM that knows some of the labels. Its tables are in whole lanes."""
 
-    def scores(
-        self, shares: Floats, known: Ints, weights: Sequence[float]
-    ) -> tuple[Singles, list[Singles]]:
-        """An M step and an E step: each row's scores, and each kind's log-ratios."""
-        kept = shares.astype(np.float32)
-        kept *= kept >= _LEAST_SHARE * kept.max(axis=1, keepdims=True)
-        kept[known] = 0
-        kept[known, self.labels.index[known]] = _LABEL_WEIGHT * self.labels.weight[known]
-        total, tables = np.zeros_like(kept), []
+    def __init__(
+        self,
+        kinds: Sequence[Rows],
+        scales: Sequence[Singles],
+        labels: Labels,
+        known: Ints,
+        weights: Sequence[float],
+        hold: float,
+    ) -> None:
+        self.kinds, self.scales, self.known, self.labels = kinds, scales, known, labels[known]
+        self.expected = padded(expected_shares(labels.class_weights())[None])
+        self.real = np.sign(self.expected)
+        self.factors = self.real.copy()  # on each class's odds, to keep its share near the mark
+        self.shares, self.hold = aligned(len(kinds[0]), labels.n_classes), hold
+        self.pin()
+        self.anchor = self.scores(weights, _ANCHOR_STRENGTH, len(self.shares))
+        self.anchor *= hold * self._unit(self.anchor)[0]
+
+    def pin(self) -> None:
+        self.shares[self.known] = 0
+        self.shares[self.known, self.labels.index] = _LABEL_WEIGHT * self.labels.weight
+
+    def scores(self, weights: Sequence[float], strength: float, n_rows: int) -> Singles:
+        """The first rows' scores under the present shares, with a weight for each kind of term."""
+        scores = aligned(n_rows, self.labels.n_classes)
         for rows, scale, weight in zip(self.kinds, self.scales, weights, strict=True):
             if weight:
-                gains, scores = fit_profiles(rows, scale, kept)
-                total += weight * scores
-                tables.append(gains)
-        return total, tables
+                add_left_out(rows, scale / strength, self.shares, weight, scores)
+        return scores
 
-    def balanced(self, scores: Singles, known: Ints, factors: Floats) -> tuple[Floats, Floats]:
-        """Class probabilities, and the factors for each class that keep its share near the mark."""
-        shares = np.multiply(standardized(scores)[0], _SPREAD, dtype=np.float64)
-        softmax(shares)
-        for _ in range(5):
-            pull = (self.has_text / (shares @ factors)) @ shares
-            factors = self.expected / (pull / max(pull.max(), 1e-300)).clip(1e-12) ** _FIRMNESS
-            factors /= factors.max()
-        shares *= factors
-        shares /= (shares @ np.ones(len(factors)))[:, None]
-        return shares, factors
+    def step(self, weights: Sequence[float], unlabeled_weight: float) -> None:
+        odds = self.scores(weights, _STRENGTH, len(self.shares))
+        unit, agreement = self._unit(odds)
+        spread = _SPREAD / np.sqrt(1 + 2 * agreement + self.hold**2)
+        exponentiate(odds, spread * unit, self.anchor, spread)
+        for _ in range(_BALANCINGS):
+            pulls = np.zeros_like(self.factors)
+            sum_pulls(odds, self.factors, pulls)
+            pulls *= self.real
+            self.factors = self.expected / (pulls / pulls.max()).clip(1e-9) ** _FIRMNESS
+            self.factors /= self.factors.max()
+        share_out(odds, self.factors, unlabeled_weight, _LEAST_SHARE)
+        self.shares = odds
+        self.pin()
 
-    def calibrated(
-        self, shares: Floats, known: Ints, factors: Floats
-    ) -> tuple[Singles, list[Singles]]:
-        """Scores from every kind of term at unit spread, and the tables that give them."""
-        scores, tables = self.scores(shares, known, _LAST_KINDS)
-        scores, factor = standardized(scores)
-        factors = self.balanced(scores, known, factors)[1]
-        offsets = (np.log(factors / self.expected) / _SPREAD).astype(np.float32)
-        offsets -= offsets.mean()
-        for table, weight in zip(tables, _LAST_KINDS, strict=True):
-            table *= factor * weight
-        return scores + self.has_text[:, None] * offsets, [*tables, offsets[None]]
+    def _unit(self, scores: Singles) -> tuple[float, float]:
+        """Center the scores. Gives what brings them to unit spread, and their mean product with
+        the anchor at that spread."""
+        size = len(scores) * self.labels.n_classes
+        square, product = center(scores, self.real, self.labels.n_classes, self.anchor)
+        unit = (square / size) ** -0.5 if square > 1e-10 * size else 0.0
+        return unit, unit * product / size

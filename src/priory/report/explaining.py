@@ -115,7 +115,7 @@ def colored(text: str, bits: Mapping[str, float]) -> Text:
 
 def _words_of(text: str) -> Iterator[tuple[str, int, int]]:
     """Each word as models spell it, and where it starts and stops in the text."""
-    folded = fold(pl.Series(list(text), dtype=pl.String))
+    folded = pl.Series(fold(pl.Series(list(text), dtype=pl.String)), dtype=pl.String)
     owner = np.arange(len(text)).repeat(folded.str.len_bytes().to_numpy())  # of each folded byte
     words, _ = split(Spans.of(folded.str.join("")))
     places = owner[words.starts].tolist(), (owner[words.stops - 1] + 1).tolist()
