@@ -6,12 +6,13 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from priory.backprop.losses import softmax_cross_entropy
+from priory.backprop.network import Network
 from priory.data.calendar import Calendar
 from priory.data.convert import as_table
 from priory.data.features import Features
-from priory.kernels import growing, trees
-from priory.learn.experts.surfaces import _Likenesses
-from priory.learn.logistic import fit_logistic
+from priory.kernels import growing, layers, trees
+from priory.learn.logistic import Dense, fit_logistic
 from priory.learn.weights import Candidate, learn_weights
 
 
@@ -83,7 +84,7 @@ def test_conjugate_gradients_reach_the_minimum_of_each_fit():
     rng = np.random.default_rng(0)
     matrix, index = rng.normal(size=(80, 4)).astype(np.float32), rng.integers(3, size=80)
     row_weights = rng.random((2, 80))
-    fits = fit_logistic(_Likenesses(matrix, np.eye(4, dtype="f4")), index, row_weights, 3, 25)
+    fits = fit_logistic(Dense(matrix, np.eye(4, dtype="f4")), index, row_weights, 3, 25)
     for fit, weight in zip(fits, row_weights, strict=True):
 
         def loss(flat, weight=weight):
@@ -91,6 +92,34 @@ def test_conjugate_gradients_reach_the_minimum_of_each_fit():
             return -weight @ log_softmax(scores, axis=1)[np.arange(80), index] + flat @ flat / 2
 
         assert np.allclose(fit.ravel(), minimize(loss, np.zeros(12)).x, atol=1e-3)
+
+
+@pytest.mark.parametrize("n_layers", [1, 2, 3])
+def test_a_step_of_the_network_follows_the_gradient_of_backpropagation(n_layers):
+    rng, width = np.random.default_rng(0), layers.WIDTH
+    table = as_table(pl.DataFrame({"a": rng.normal(size=9), "b": list("xyzxyzxyz")}))
+    view, index = Features.of(table, np.arange(2)), rng.integers(3, size=9, dtype=np.int32)
+    weight, log_shares = rng.random(9, np.float32), np.log([0.2, 0.3, 0.5], dtype=np.float32)
+    sizes = [view.n_features, *[width] * n_layers, 3]
+    network = Network.random(sizes, "relu", True, rng)
+    network.biases[-1][:] = log_shares
+    outputs, values = network.forward(table.read(view))
+    softmax_cross_entropy(outputs, index, weight.astype(float))
+
+    def stacked(arrays):
+        hidden = [arrays[f"{name}{i + 1}"] for i in range(n_layers) for name in "wb"]
+        return np.vstack([*hidden, arrays[f"w{n_layers + 1}"].T])
+
+    gradient, before = stacked(network.graph.backward(values, outputs)), stacked(network.parameters)
+    after, decays = before.copy(), rng.random(len(before), np.float32)
+    work = [(3, *after.shape), (n_layers, 9, width), (n_layers, 9, width), (9, 3), (width, width)]
+    layers.descend(
+        *(table.read(view.codes), view.codes.starts, view.places, view.amounts),
+        *(index, weight, log_shares, np.arange(9, dtype=np.int32)[None]),
+        *(np.array([0.5], np.float32), decays, after, *(np.zeros(s, np.float32) for s in work)),
+    )
+    move = 0.1 * gradient / (np.abs(gradient) + 0.01) + decays[:, None] * before
+    assert np.allclose(after, before - 0.5 * move, atol=1e-4)
 
 
 def noisy_votes(n_rows):

@@ -12,12 +12,16 @@ import priory
 from priory.data.source import MemorySource
 from priory.errors import InputError
 from priory.factors.base import margin
+from priory.factors.committee import Committee
 from priory.factors.landmarks import Landmarks
+from priory.factors.neighbors import Neighbors
 from priory.factors.student import StudentDensities
 from priory.factors.trees import Trees
 from priory.learn.counting import count
 from priory.learn.experts.panel import table_candidates
 from priory.learn.experts.trial import held_out_parts
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*gives the label away")
 
 N_CLASSES = 9
 
@@ -25,10 +29,10 @@ N_CLASSES = 9
 @pytest.fixture(scope="module")
 def source():
     rng = np.random.default_rng(0)
-    frame, _ = mixed(n_rows=500)
-    shop = rng.integers(45, size=500)
+    frame, _ = mixed(n_rows=400)
+    shop = rng.integers(45, size=400)
     frame = frame.drop("note").with_columns(
-        shop=pl.Series(shop).cast(str), gaps=np.where(shop % 3, rng.normal(size=500), np.nan)
+        shop=pl.Series(shop).cast(str), gaps=np.where(shop % 3, rng.normal(size=400), np.nan)
     )
     return MemorySource.of(frame, (shop + (frame["size"].to_numpy() > 1)) % N_CLASSES)
 
@@ -51,15 +55,15 @@ def evidence(scorer, table):
     return scores
 
 
-KINDS = ["Trees", "Landmarks", "StudentDensities", "Lookup"]
+KINDS = ["Trees", "Landmarks", "StudentDensities", "Lookup", "Committee", "Neighbors"]
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_terms_split_the_evidence_by_column(kind, scorers, source):
     scorer, table = scorers[kind], source.table
-    chosen, rival = np.random.default_rng(0).integers(N_CLASSES, size=(2, 500), dtype=np.int32)
+    chosen, rival = np.random.default_rng(0).integers(N_CLASSES, size=(2, 400), dtype=np.int32)
     (terms,) = scorer.terms(table.read(scorer.view), chosen, rival, N_CLASSES)
-    assert terms.nats.shape == (500, len(terms.columns))
+    assert terms.nats.shape == (400, len(terms.columns))
     assert np.allclose(terms.nats.sum(axis=1), margin(evidence(scorer, table), chosen, rival))
 
 
@@ -87,6 +91,32 @@ def test_landmarks_against_their_formula(scorers, source):
     rows = source.table.read(scorer.view).astype(float)
     distances = (((rows[:, None] - scorer.points) * scorer.scale) ** 2).sum(axis=2)
     expected = (1 / (1 + distances) - scorer.typical) @ scorer.weights
+    assert np.allclose(evidence(scorer, source.table), expected)
+
+
+def test_neighbors_against_their_formula(scorers, source):
+    scorer = scorers["Neighbors"]
+    members = np.repeat(np.eye(N_CLASSES), np.diff(scorer.offsets), axis=0)
+
+    def expected(rows, counted):
+        distances = (((rows[:, None] - scorer.points) * scorer.scale) ** 2).sum(axis=2, dtype=float)
+        votes = counted * (scorer.softness + distances) ** -4 @ members
+        shares = votes / votes.sum(axis=1, keepdims=True)
+        return np.log((shares + scorer.floor) / (members.mean(axis=0) + scorer.floor))
+
+    rows = source.table.read(scorer.view)[:, scorer.features]
+    assert np.allclose(evidence(scorer, source.table), expected(rows, 1), atol=1e-4)
+    left_out = expected(scorer.points, 1 - np.eye(400))
+    assert np.allclose(scorer.left_out(np.arange(400)), left_out, atol=1e-4)
+
+
+def test_committee_against_its_networks(scorers, source):
+    scorer, expected = scorers["Committee"], 0
+    for i, outputs in enumerate(scorer.outputs):
+        units = source.table.read(scorer.view).astype(float)
+        for layer in (scorer.inputs[i], *scorer.hidden[:, i]):
+            units = np.maximum(units @ layer[:-1] + layer[-1], 0)
+        expected += units @ outputs
     assert np.allclose(evidence(scorer, source.table), expected)
 
 
@@ -142,6 +172,10 @@ def with_cell(array, at, value):
         (Landmarks, "weights", lambda weights: weights * np.nan),
         (Landmarks, "view", lambda view: replace(view, places=view.places - 1)),
         (Landmarks, "view", lambda view: replace(view, places=view.places[1:])),
+        (Committee, "inputs", lambda inputs: inputs[:, 1:]),
+        (Neighbors, "offsets", lambda offsets: with_cell(offsets, -1, 999)),
+        (Neighbors, "points", lambda points: points[1:]),
+        (Neighbors, "softness", lambda softness: 0.0),
         (StudentDensities, "features", lambda features: features + 999),
         (StudentDensities, "maps", lambda maps: maps[1:]),
     ],

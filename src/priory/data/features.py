@@ -10,6 +10,7 @@ import numpy as np
 
 from priory.data.bins import Bins, edges_at, quantile_cuts, weighted_values
 from priory.data.calendar import Calendar
+from priory.data.grid import Grid
 from priory.data.levels import Levels
 from priory.data.schema import Kind, Schema
 from priory.data.sparse import offsets_of
@@ -52,7 +53,6 @@ class ByteCodes(View[Bytes]):
         return codes
 
     def check(self, schema: Schema) -> None:
-        require(isinstance(self.source, CodeView), "codes")
         self.source.check(schema)
         require(self.kept.ndim == 1 and (np.diff(self.kept) > 0).all(), "kept columns")
         require_within(self.kept, 0, len(self.source.columns), "kept columns")
@@ -116,6 +116,11 @@ class Features(View[Singles]):
     def columns(self) -> Ints:  # type: ignore[override]
         """The table's column that each feature comes from."""
         return self.codes.columns[self.owners]
+
+    @cached_property
+    def grid(self) -> Grid:
+        """A table for each column, whose cells are numbered as here."""
+        return Grid(self.codes.source, self.codes.kept[:, None])
 
     def read(self, table: Table) -> Singles:
         features = np.zeros((table.n_rows, self.n_features), np.float32)

@@ -82,7 +82,6 @@ class Landmarks(Scorer[Singles]):
         return [ByColumn(self.view.columns, nats)]
 
     def check(self, schema: Schema, n_classes: int) -> None:
-        require(isinstance(self.view, Features), "view of landmarks")
         self.view.check(schema)
         n_points, width = self.typical.size, self.view.n_features
         require_finite(self.scale, (width,), "feature scales")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from priory.data.features import Features
 from priory.data.labels import Labels
 from priory.data.schema import Schema
 from priory.data.stored import require, require_finite, require_within, stored
+from priory.factors.attribution import log_slope
 from priory.factors.base import ByColumn, Factor, Scorer, Terms
 from priory.factors.counts import Counts
 from priory.kernels.arrays import Codes, Floats, Ints, Singles
@@ -25,7 +27,7 @@ _RIDGE = 0.15
 class Student(Factor[Singles, Counts]):
     """The statistics are each class's sums of products of the chosen features and a constant 1.
 
-    Features are bounded and near zero, so these raw sums lose no precision.
+    Features are bounded and near zero, so these raw sums lose far less than the ridge adds.
     """
 
     source: Features
@@ -38,16 +40,20 @@ class Student(Factor[Singles, Counts]):
         return (len(self.features) + 1) ** 2
 
     def summarize(self, cells: Singles, labels: Labels) -> Counts:
-        rows = np.ones((len(cells), len(self.features) + 1))
-        rows[:, :-1] = cells[:, self.features]
-        sums = np.empty((labels.n_classes, self.n_keys))
-        for k in range(labels.n_classes):
-            if labels.shares is None:
-                members = labels.index == k
-                weighted = rows[members] * np.sqrt(labels.weight[members, None])
-            else:
-                weighted = rows * np.sqrt(labels.shares[:, k, None])
-            sums[k] = (weighted.T @ weighted).ravel()
+        n_classes, width = labels.n_classes, len(self.features)
+        order = np.argsort(labels.index.astype(np.int16), kind="stable")  # a radix sort
+        rows = np.ones((len(cells), width + 1), np.float32)
+        rows[:, :-1] = cells.take(self.features, axis=1)
+        sums = np.empty((n_classes, self.n_keys))
+        if labels.shares is None:
+            rows = rows.take(order, axis=0)
+            rows *= np.sqrt(labels.weight[order, None], dtype=np.float32)
+            ends = np.searchsorted(labels.index[order], np.arange(n_classes + 1))
+            members = (rows[start:stop] for start, stop in pairwise(ends))
+        else:
+            members = (rows * np.sqrt(share[:, None], dtype="f4") for share in labels.shares.T)
+        for own, weighted in zip(sums, members, strict=True):
+            own[:] = (weighted.T @ weighted).ravel()
         return Counts(sums.T)
 
     def estimate(self, statistics: Counts, class_weights: Floats) -> StudentDensities:
@@ -68,7 +74,7 @@ class Student(Factor[Singles, Counts]):
         whiten = np.tril(np.linalg.inv(roots))
         maps = np.concatenate([whiten * self.scale, -whiten @ means], axis=2)
         logs = -np.log(roots.diagonal(axis1=1, axis2=2))
-        return StudentDensities(self.source, self.features, maps, logs, 3 / np.sqrt(width))
+        return StudentDensities(self.source, self.features, maps, logs, _FREEDOM, 3 / width**0.5)
 
 
 @stored("student")
@@ -80,6 +86,7 @@ class StudentDensities(Scorer[Singles]):
     features: Ints
     maps: Floats  # (classes, features, features + 1), the last for a constant 1
     log_precisions: Floats  # (classes, features)
+    freedom: float  # its degrees
     weight: float
 
     @cached_property
@@ -89,7 +96,7 @@ class StudentDensities(Scorer[Singles]):
 
     @cached_property
     def _power(self) -> float:
-        return (_FREEDOM + len(self.features)) / 2
+        return (self.freedom + len(self.features)) / 2
 
     def _surprises(self, cells: Singles) -> Floats:
         slopes, intercepts, _ = self._flat
@@ -103,7 +110,7 @@ class StudentDensities(Scorer[Singles]):
     def evidence(self, cells: Singles, scores: Floats) -> None:
         for rows in self._blocks(len(cells)):
             surprises = self._surprises(cells[rows])
-            distances = np.log1p(np.vecdot(surprises, surprises) / _FREEDOM)
+            distances = np.log1p(np.vecdot(surprises, surprises) / self.freedom)
             scores[rows] += self.weight * (self._flat[2] - self._power * distances)
 
     def terms(self, cells: Singles, chosen: Codes, rival: Codes, n_classes: int) -> list[Terms]:
@@ -113,17 +120,16 @@ class StudentDensities(Scorer[Singles]):
             surprises = self._surprises(cells[rows])
             each = np.arange(len(surprises))
             ours, theirs = surprises[each, chosen[rows]] ** 2, surprises[each, rival[rows]] ** 2
-            base = _FREEDOM + theirs.sum(axis=1)
-            rise = (ours - theirs).sum(axis=1) / base
-            slope = np.divide(np.log1p(rise), rise, out=np.ones_like(rise), where=rise != 0) / base
+            base = self.freedom + theirs.sum(axis=1)
+            slope = log_slope(base, (ours - theirs).sum(axis=1))
             nats[rows] -= self._power * slope[:, None] * (ours - theirs)
         return [ByColumn(self.view.columns[self.features], self.weight * nats)]
 
     def check(self, schema: Schema, n_classes: int) -> None:
-        require(isinstance(self.view, Features), "view of densities")
         self.view.check(schema)
         width = self.features.size
         require(self.features.shape == (width,) and width and np.isfinite(self.weight), "features")
+        require(1 <= self.freedom <= 1e6, "degrees of freedom")
         require_within(self.features, 0, self.view.n_features, "features")
         require_finite(self.maps, (n_classes, width, width + 1), "densities")
         require_finite(self.log_precisions, (n_classes, width), "densities")

@@ -51,7 +51,6 @@ class Trees(Scorer[Bytes]):
         return [(a, b) for a, b in distinct[np.argsort(-totals, kind="stable")[:most]].tolist()]
 
     def check(self, schema: Schema, n_classes: int) -> None:
-        require(isinstance(self.view, ByteCodes), "view of trees")
         self.view.check(schema)
         require(self.nodes.ndim == 2 and self.nodes.shape[1] == 4, "tree nodes")
         require_offsets(self.offsets, self.offsets.size - 1, len(self.nodes), "trees")

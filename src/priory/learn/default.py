@@ -28,7 +28,6 @@ from priory.model.model import Model, Training
 Result = TypeVar("Result")
 
 _MOST_SCORES = 2**23  # sample rows times classes
-_NEGLIGIBLE = 0.002  # of the held-out loss
 
 
 def fit_default(source: Source, class_weight: Any = None, random_state: int | None = 0) -> Model:
@@ -102,8 +101,8 @@ def _judge(sample: Sample, random_state: int | None, every_row: bool) -> _Verdic
         # With this many labels, a candidate that adds nothing shows, and predicting skips it.
         for candidate in reversed(candidates):
             loss, without = weigh([each for each in verdict.candidates if each is not candidate])
-            if loss <= least * (1 + _NEGLIGIBLE):
-                verdict = without
+            if loss <= least * (1 + candidate.least_gain):
+                least, verdict = loss, without
     return verdict
 
 

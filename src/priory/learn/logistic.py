@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from priory.kernels.arrays import Codes, Floats, Singles
 
 _LONGEST_MOVE = 6.0  # nats in one step; beyond that the curvature is no guide
+_TYPICAL_CURVATURE = 0.1
 
 
 class Design(ABC):
@@ -29,6 +30,29 @@ class Design(ABC):
     @abstractmethod
     def precondition(self, gradient: Singles) -> Singles:
         """Roughly the inverse Hessian, times the gradient."""
+
+
+class Dense(Design):
+    """A matrix narrow enough for the Hessian to be inverted."""
+
+    def __init__(self, centered: Singles, penalty: Singles) -> None:
+        self.matrix, self.penalty = centered, penalty
+        hessian = _TYPICAL_CURVATURE * (centered.T @ centered) + penalty
+        # Equal columns make it singular, and single precision may make it indefinite.
+        hessian[np.diag_indices_from(hessian)] += 2e-5 * hessian.diagonal().mean()
+        self.inverse = np.linalg.inv(hessian)
+
+    def forward(self, weights: Singles) -> Singles:
+        return weights @ self.matrix.T
+
+    def backward(self, slopes: Singles) -> Singles:
+        return slopes @ self.matrix
+
+    def penalize(self, weights: Singles) -> Singles:
+        return weights @ self.penalty
+
+    def precondition(self, gradient: Singles) -> Singles:
+        return np.asarray(gradient @ self.inverse)
 
 
 def fit_logistic(

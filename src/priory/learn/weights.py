@@ -30,6 +30,7 @@ class Candidate:
             scorers with the weights folded in. It is not called when every weight is 0.
         factors: those to count on every row of the source first.
         intercepts: (terms, classes): a constant part of the evidence that the scorers leave out.
+        least_gain: with many labels, the share of the held-out loss that it must save to be kept.
     """
 
     evidence: Singles
@@ -38,6 +39,7 @@ class Candidate:
     finish: Callable[[Floats, Sequence[Scorer[Any]]], Sequence[Scorer[Any]]]
     factors: tuple[Factor[Any, Any], ...] = ()
     intercepts: Singles | None = None
+    least_gain: float = 0.002
 
 
 @dataclass(frozen=True)

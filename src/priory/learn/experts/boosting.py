@@ -13,7 +13,7 @@ from priory.kernels.growing import LANES, MOST_DEPTH, grow
 from priory.learn.experts.trial import FEW_LABELS, MANY_LABELS, Trial
 from priory.learn.weights import Candidate
 
-_PRIOR = 0.25
+_PRIOR = 0.28
 _ROUNDS_A_CHECK = 4
 _MOST_VALUES = 2**22  # nodes times classes in the model
 _MOST_WORK = 3e8  # rows times classes times rounds
@@ -168,4 +168,4 @@ def boosted(trial: Trial, rng: np.random.Generator) -> Candidate:
         values = np.ascontiguousarray(final.values * np.float32(weight[0] / len(boosters)))
         return [replace(final, values=values)] if grown else []
 
-    return Candidate(np.concatenate(evidence)[:, None], _PRIOR, 25.0, finish)
+    return trial.candidate(np.concatenate(evidence)[:, None], _PRIOR, finish)

@@ -27,7 +27,7 @@ def densities(trial: Trial, rng: np.random.Generator) -> Candidate:
     for fits, relevance in trial.groups:
         scale = trial.scale(relevance, power=1, floor=0.1)
         # The most telling features come first, so explanations credit them before their echoes.
-        chosen = np.argsort(-scale * scale * trial.variance, kind="stable")[:width]
+        chosen = trial.strongest(scale, width)
         for fit in fits:
             factor = Student(trial.view, chosen, scale[chosen])
             guides = len(trial.unlabeled) and len(trial.labels) <= FEW_LABELS
@@ -46,7 +46,7 @@ def densities(trial: Trial, rng: np.random.Generator) -> Candidate:
         assert isinstance(final, StudentDensities)
         return [replace(final, weight=float(final.weight * weight[0]))]
 
-    return Candidate(evidence_of(trial, scorers), 0.08, 25.0, finish, (factor,))
+    return trial.candidate(evidence_of(trial, scorers), 0.05, finish, (factor,))
 
 
 def _with_guesses(factor: Student, statistics: Counts, totals: Floats, trial: Trial) -> Student:

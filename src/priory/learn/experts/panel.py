@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -12,15 +11,20 @@ from priory.data.table import Table
 from priory.kernels.arrays import Ints
 from priory.kernels.threads import run_all
 from priory.learn.experts.boosting import boosted
+from priory.learn.experts.clusters import LEAST_UNLABELED, clusters
+from priory.learn.experts.columns import linear, naive
 from priory.learn.experts.densities import densities
 from priory.learn.experts.levels import level_tables
-from priory.learn.experts.surfaces import BROAD, SHARP, surface
+from priory.learn.experts.neighbors import MOST_NEIGHBORS, neighbors
+from priory.learn.experts.networks import networks
+from priory.learn.experts.surfaces import surface
 from priory.learn.experts.trial import FEW_LABELS, Trial
 from priory.learn.weights import Candidate
 
 _MOST_COLUMNS = 200
 _WORTH_THREADS = 2**15  # cells
 _REPEATS_BY_CHANCE = 10
+_ENOUGH_FOR_NETWORKS = 120
 
 Expert = Callable[[Trial, np.random.Generator], Candidate]
 
@@ -53,13 +57,27 @@ def _narrow(
 ) -> list[Candidate]:
     if (trial := Trial.of(sample, columns, parts)) is None:
         return []
-    experts: list[Expert] = [boosted, partial(surface, shape=BROAD), densities]
-    if len(trial.labels) <= FEW_LABELS or len(parts) > 1:
-        experts.append(partial(surface, shape=SHARP))
+    experts = _experts(trial)
     tasks = list(zip(experts, rng.spawn(len(experts)), strict=True))
     if trial.codes.size < _WORTH_THREADS:
         return [expert(trial, seed) for expert, seed in tasks]
     return run_all(lambda task: task[0](trial, task[1]), tasks)
+
+
+def _experts(trial: Trial) -> list[Expert]:
+    n_labels = len(trial.labels)
+    few = n_labels <= FEW_LABELS
+    suited = {
+        boosted: True,
+        networks: n_labels >= _ENOUGH_FOR_NETWORKS,
+        naive: True,
+        linear: True,
+        densities: True,
+        surface: few,
+        clusters: few and len(trial.unlabeled) >= LEAST_UNLABELED,
+        neighbors: _ENOUGH_FOR_NETWORKS <= n_labels <= MOST_NEIGHBORS,
+    }
+    return [expert for expert, suits in suited.items() if suits]
 
 
 def _without_ids(table: Table, columns: Ints) -> Ints:

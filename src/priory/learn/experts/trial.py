@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from priory.data.features import Features
 from priory.data.labels import Labels
 from priory.data.source import Sample
-from priory.factors.base import Scorer
+from priory.factors.base import Factor, Scorer
 from priory.kernels.arrays import Bytes, Floats, Ints, Singles
 from priory.learn.validation import folds_of
+from priory.learn.weights import Candidate
 
 FEW_LABELS = 400  # up to here, even the choice of feature scales must not see held-out labels
 MANY_LABELS = 3_000  # from here on, one held-out part judges well enough
 _MOST_HELD_OUT = 8_000
 _UNLABELED_ROWS = 1_000
+_PENALTY = 15.0  # on an expert's weight; see `Candidate`
 
 
 def held_out_parts(labels: Labels, rng: np.random.Generator, every_row: bool = False) -> list[Ints]:
@@ -31,6 +35,10 @@ def held_out_parts(labels: Labels, rng: np.random.Generator, every_row: bool = F
         return [folds_of(labels.index, n_parts, seed)[n_parts // 2]]
     n_parts = 10 if n_rows <= FEW_LABELS else 5 if n_rows < MANY_LABELS else 3
     return folds_of(labels.index, n_parts, seed)
+
+
+def evenly(n_rows: int, n_chosen: int) -> Ints:
+    return np.arange(n_chosen) * n_rows // max(n_chosen, 1)
 
 
 def weights_without(labels: Labels, parts: list[Ints]) -> Floats:
@@ -62,10 +70,19 @@ class Trial:
             return None
         table, labels = sample.take(labeled) if len(unlabeled) else sample
         codes, features = table.read(view.codes), table.read(view)
-        others = sample.table.take(unlabeled[:: len(unlabeled) // _UNLABELED_ROWS + 1]).read(view)
+        n_others = min(len(unlabeled), _UNLABELED_ROWS)
+        others = sample.table.take(unlabeled[evenly(len(unlabeled), n_others)]).read(view)
         seen = np.concatenate([features[:: len(features) // 2_000 + 1], others])
         variance = seen.var(axis=0, dtype=np.float64) + 1e-6
         return cls(view, codes, features, labels, parts, others, variance)
+
+    @cached_property
+    def held(self) -> Ints:
+        return np.concatenate(self.parts)
+
+    @cached_property
+    def center(self) -> Singles:
+        return np.asarray(self.features[:: len(self.features) // 2_000 + 1].mean(axis=0))
 
     @cached_property
     def weights(self) -> Floats:
@@ -100,6 +117,29 @@ class Trial:
         squares = relevance**power
         squares = squares * (self.variance.sum() / (squares @ self.variance)) + floor
         return np.asarray(np.sqrt(squares / (2 * squares @ self.variance)))
+
+    def strongest(self, scale: Floats, most: int) -> Ints:
+        """The features that count most under these scales, the strongest first."""
+        return np.argsort(-scale * scale * self.variance, kind="stable")[:most]
+
+    def subset(self, most: int, rng: np.random.Generator) -> tuple[Ints, Singles]:
+        """Random rows that favor rare classes, and how many each stands for, with a mean of 1."""
+        index, sizes = self.labels.index, self.labels.class_rows()
+        if len(index) <= most:
+            return np.arange(len(index)), np.ones(len(index), np.float32)
+        draws = rng.random(len(index)) * np.sqrt(sizes)[index]
+        rows = np.sort(np.argpartition(draws, most)[:most])
+        stands_for = sizes[index[rows]] / np.bincount(index[rows])[index[rows]]
+        return rows, (stands_for / stands_for.mean()).astype(np.float32)
+
+    def candidate(
+        self,
+        evidence: NDArray[Any],
+        prior: float | Floats,
+        finish: Callable[[Floats, Sequence[Scorer[Any]]], Sequence[Scorer[Any]]],
+        factors: tuple[Factor[Any, Any], ...] = (),
+    ) -> Candidate:
+        return Candidate(evidence.astype(np.float32, copy=False), prior, _PENALTY, finish, factors)
 
 
 def evidence_of(trial: Trial, scorers: Sequence[Scorer[Singles]]) -> Singles:
