@@ -78,6 +78,13 @@ def test_a_streamed_file_has_the_sample_of_rows_in_memory(tmp_path, monkeypatch,
     assert index == whole.labels.index.tolist()
 
 
+def test_the_sample_of_long_texts_is_bounded_in_bytes(saved, monkeypatch):
+    monkeypatch.setattr(source, "_SAMPLED_TEXT_BYTES", 150_000)
+    file = DataFile(saved("x,y\n" + f"{'words ' * 20},a\n" * 4_000), label="y")
+    streamed = source.source_of(file)
+    assert (streamed.n_rows, streamed.sample().table.n_rows) == (4_000, 150_000 // 120)
+
+
 def test_a_label_that_is_an_id_is_refused_before_the_end(saved):
     file = DataFile(saved("x,y\n" + "".join(f"1,id{at}\n" for at in range(40_000))), label="y")
     with pytest.raises(InputError, match="look like ids"):

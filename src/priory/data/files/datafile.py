@@ -148,9 +148,9 @@ class DataFile:
         return self._whole is not None
 
     @property
-    def row_bytes(self) -> int:
-        """About how much text a row holds."""
-        return self._all.row_bytes
+    def text_bytes(self) -> int:
+        """About how much running text a row holds."""
+        return self._all.text_bytes
 
     @property
     def done(self) -> float:

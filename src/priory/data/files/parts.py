@@ -12,6 +12,7 @@ from priory.data.files.rows import MAX_CELL_BYTES, Rows, Wanted, quoted
 # The sample is the file's first rows, so no decision depends on where blocks end.
 SAMPLE_ROWS = 100_000
 _SAMPLE_BYTES = 32 << 20
+_SHORT = 16  # bytes that a number or a word takes in memory
 _LATE_CELLS = 1_000
 _LARGE_BYTES = 32 << 20  # past this no sample is most of the file, so a smaller one does as well
 
@@ -31,7 +32,7 @@ class Parts:
             except pl.exceptions.PolarsError as error:
                 raise parts[0].error(f"the files' columns differ in type ({error})") from None
         self.done = 0.0
-        self.row_bytes = 1  # as of the first rows, once there is a sample
+        self.text_bytes = 0  # in a row's long cells, going by the first rows
 
     def _match(self, part: Rows) -> list[str]:
         names, first = Names(part.columns, part.origin.name), self.parts[0].origin.name
@@ -72,8 +73,8 @@ class Parts:
         for block in blocks:
             held.append(block)
             if height < 100 <= height + block.height:
-                self.row_bytes = _row_bytes(pl.concat(held).head(100))
-                most = min(SAMPLE_ROWS, _SAMPLE_BYTES // (self.row_bytes + 8 * block.width))
+                self.text_bytes = _text_bytes(pl.concat(held).head(100))
+                most = min(SAMPLE_ROWS, _SAMPLE_BYTES // (self.text_bytes + _SHORT * block.width))
                 wanted = max(100, most // (5 if large else 1))
             height += block.height
             if height > wanted and (large or height > wanted + block.height):
@@ -101,9 +102,10 @@ class Parts:
         return found
 
 
-def _row_bytes(rows: pl.DataFrame) -> int:
+def _text_bytes(rows: pl.DataFrame) -> int:
     texts = (unnamed(cells) for cells in rows.iter_columns() if cells.dtype == pl.String)
-    return 1 + sum(int(cells.str.len_bytes().sum()) for cells in texts) // rows.height
+    sizes = (int(cells.str.len_bytes().sum()) // rows.height for cells in texts)
+    return sum(size for size in sizes if size > 2 * _SHORT)
 
 
 def _check_cells(part: Rows, block: pl.DataFrame) -> None:

@@ -18,7 +18,7 @@ from priory.data.table import Table
 from priory.kernels.threads import in_order
 
 IN_MEMORY_BYTES = 256 << 20
-_SAMPLED_TEXT_BYTES = 48 << 20
+_SAMPLED_TEXT_BYTES = 32 << 20  # labeled, and as much unlabeled; learning takes ten times that
 _LEAST_SAMPLED_ROWS = 1_000
 
 Watch = Callable[[float], None]  # is told the share of the file that a pass has read
@@ -49,7 +49,7 @@ def _joined(parts: list[pl.Series]) -> pl.Series:
 
 
 def rows_to_sample(file: DataFile) -> int:
-    by_size = max(_SAMPLED_TEXT_BYTES // file.row_bytes, _LEAST_SAMPLED_ROWS)
+    by_size = max(_SAMPLED_TEXT_BYTES // max(file.text_bytes, 1), _LEAST_SAMPLED_ROWS)
     return min(sample_limit(len(file.features)), by_size)
 
 
