@@ -37,7 +37,9 @@ def source_of(file: DataFile, watch: Watch = lambda done: None) -> Source:
         labels += [] if batch.labels is None else [batch.labels]
         watch(file.done)
         size += 8 * batch.block.height * len(file.features) + batch.features.estimated_size()
-        if size > (_SAMPLED_TEXT_BYTES if has_long_rows else IN_MEMORY_BYTES) * file.done:
+        height = batch.first_row + batch.block.height
+        sampled = has_long_rows and height > rows_to_sample(file) * file.done
+        if sampled or size > IN_MEMORY_BYTES * file.done:
             return FileSource(file, watch)
     features = pl.DataFrame([_joined([frame[name] for frame in frames]) for name in file.features])
     return MemorySource.of(features, _joined(labels), types=file.feature_types)
