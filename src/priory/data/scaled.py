@@ -14,7 +14,6 @@ from priory.data.values import Values, ValueView, bounded
 from priory.kernels.arrays import Floats, Ints
 
 _SURVEY_ROWS = 500
-_LIMIT = 4.0
 
 
 @stored("scaled")
@@ -25,6 +24,7 @@ class Scaled(ValueView):
     columns: Ints
     center: Floats  # all zero for a sparse table
     spread: Floats
+    limit: float = 4.0  # on either side
 
     @classmethod
     def of(cls, table: Table, columns: Ints) -> Scaled:
@@ -57,18 +57,19 @@ class Scaled(ValueView):
     def read(self, table: Table) -> Values:
         matrix = table.values(self.columns)
         if isinstance(matrix, Sparse) and not self.center.any():
-            return Values(matrix.with_values(_tamed(matrix.values, self.spread[matrix.indices])))
-        return Values(_tamed(table.numbers(self.columns) - self.center, self.spread))
+            spread = self.spread[matrix.indices]
+            return Values(matrix.with_values(_tamed(matrix.values, spread, self.limit)))
+        return Values(_tamed(table.numbers(self.columns) - self.center, self.spread, self.limit))
 
     def check(self, schema: Schema) -> None:
         super().check(schema)
         require_finite(self.center, self.columns.shape, "centers")
         require_finite(self.spread, self.columns.shape, "spreads")
-        require((self.spread > 0).all(), "spreads")
+        require((self.spread > 0).all() and self.limit > 0, "spreads")
 
 
-def _tamed(distances: Floats, spread: Floats) -> Floats:
+def _tamed(distances: Floats, spread: Floats, limit: float) -> Floats:
     with np.errstate(over="ignore"):
         amounts = np.arcsinh((distances / spread).astype(np.float32))
     amounts[np.isnan(amounts)] = 0
-    return amounts.clip(-_LIMIT, _LIMIT, out=amounts).astype(np.float64)
+    return amounts.clip(-limit, limit, out=amounts).astype(np.float64)

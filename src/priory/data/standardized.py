@@ -39,11 +39,11 @@ class Standardized(Scaled):
         # A rare flag is left as it is: dividing by its spread would make it drown out the rest.
         is_flag = whole[varies] & (high - low == 1)
         spreads = np.where(is_flag | (spreads == 0), high - low, spreads)
-        return cls(columns, centers, np.maximum(spreads, _SMALLEST))
+        return cls(columns, centers, np.maximum(spreads, _SMALLEST), _FARTHEST)
 
     def read(self, table: Table) -> Values:
         scores = np.empty((table.n_rows, len(self.columns)), np.float32)
-        standardize(table.numbers(self.columns), self.center, self.spread, _FARTHEST, scores)
+        standardize(table.numbers(self.columns), self.center, self.spread, self.limit, scores)
         return Values(scores)
 
 
