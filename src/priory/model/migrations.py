@@ -1,7 +1,7 @@
 """Brings the records of older model files up to date, so that only this module knows the past.
 
 To change what models store, append a function to `MIGRATIONS`, which raises the format's version,
-and run tests/safety/saved.py. docs/model-files.md has an example. A released migration is never
+and keep models of the new version; docs/model-files.md shows how. A released migration is never
 edited.
 """
 
