@@ -9,6 +9,10 @@ class InputTypeError(InputError, TypeError):
     """A value of a type that priory cannot use."""
 
 
+class LimitError(InputError):
+    """More than priory takes on; see `priory.data.limits`."""
+
+
 class CellError(InputError):
     """A bad cell, by its place in a block. `Table.naming_cells` turns it into the user's terms."""
 

@@ -7,7 +7,7 @@ import scipy.sparse
 
 from priory.data.blocks import blocks_of
 from priory.data.sparse import Sparse
-from priory.errors import InputError
+from priory.errors import InputError, LimitError
 from priory.kernels.sparse_check import inspect_rows
 from priory.kernels.threads import run_all
 
@@ -17,7 +17,7 @@ def checked(matrix: Any) -> Sparse:
     if matrix.dtype.kind not in "biuf":
         raise InputError(f"Complex data not supported: the sparse matrix holds {matrix.dtype}")
     if max(matrix.shape) >= 2**31:
-        raise InputError(f"the sparse matrix has {max(matrix.shape):,} rows; the limit is 2**31")
+        raise LimitError(f"the sparse matrix has {max(matrix.shape):,} rows; the limit is 2**31")
     if matrix.format == "csc":
         matrix = checked(_transposed(matrix)).to_scipy().T.tocsr()
     elif matrix.format != "csr":

@@ -18,7 +18,7 @@ from priory.data.limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS
 from priory.data.schema import Holds, Kind, Schema
 from priory.data.series import series_of
 from priory.data.table import DenseTable, PandasTable, SparseTable, Table
-from priory.errors import InputError
+from priory.errors import InputError, LimitError
 
 TEXT_COLUMN = "text"  # what a plain list of strings is called
 _HOLDS = {"b": Holds.BOOLEANS, "i": Holds.INTEGERS, "u": Holds.INTEGERS, "f": Holds.FLOATS}
@@ -102,7 +102,7 @@ def _check_shape(shape: tuple[int, ...], most_columns: int, schema: Schema | Non
     if shape[1] == 0:
         raise InputError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
     if shape[1] > most_columns:
-        raise InputError(f"X has {shape[1]:,} columns, and the limit is {most_columns:,}")
+        raise LimitError(f"X has {shape[1]:,} columns, and the limit is {most_columns:,}")
     if schema is not None and shape[1] != len(schema):
         raise WidthError(shape[1], len(schema))
 

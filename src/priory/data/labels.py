@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from priory.data.blocks import blocks_of
 from priory.data.limits import MAX_CLASSES
-from priory.errors import InputError
+from priory.errors import InputError, LimitError
 from priory.kernels.arrays import Codes, Floats, Ints
 from priory.kernels.bookkeeping import copy_small, is_identity, tally
 from priory.kernels.threads import run_all
@@ -228,6 +228,12 @@ def renumbered(index: Codes, classes: Classes, among: Classes) -> Codes:
     return np.append(positions(classes, among), np.int32(-1))[index]
 
 
+def within_limit(classes: Classes) -> Classes:
+    if len(classes) > MAX_CLASSES:
+        raise LimitError(f"that would make {len(classes):,} classes; the limit is {MAX_CLASSES:,}")
+    return classes
+
+
 def refuse_unlikely_classes(classes: Classes, n_labeled: int) -> None:
     """A price or an id given as the label would otherwise train slowly, and to no use."""
     n_classes = len(classes)
@@ -238,7 +244,7 @@ def refuse_unlikely_classes(classes: Classes, n_labeled: int) -> None:
             f"such as {classes[n_classes // 2]}, not classes; group them into ranges first"
         )
     if n_classes > MAX_CLASSES or n_classes > max(200, n_labeled / 2):
-        raise InputError(
+        raise LimitError(
             f"the labels have {n_classes:,} different values in {n_labeled:,} rows, so they look "
             f"like ids or amounts, not classes (the limit is {MAX_CLASSES:,} classes, and past "
             "200 they need two rows each on average)"

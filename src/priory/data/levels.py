@@ -19,7 +19,7 @@ from priory.data.stored import require, require_offsets, require_shape, stored
 from priory.data.table import Table
 from priory.data.views import CodeView, Keyed
 from priory.data.words import MISSING, Words
-from priory.errors import InputError
+from priory.errors import InputError, LimitError
 from priory.kernels import encode
 from priory.kernels.arrays import Codes, Flags, Floats, Ints
 from priory.kernels.threads import in_order, run_all
@@ -62,7 +62,7 @@ class Levels(CodeView, Keyed):
         _refuse_unusable(table.schema, self.columns[~stringy], numbers)
         if sizes.max(initial=0) > MAX_LEVELS:
             name = table.schema.name(self.columns[sizes.argmax()])
-            raise InputError(
+            raise LimitError(
                 f"column {name!r} has {sizes.max():,} levels, and the limit is {MAX_LEVELS:,}; "
                 "type it as a number or as text, or ignore it"
             )

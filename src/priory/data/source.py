@@ -19,11 +19,12 @@ from priory.data.labels import (
     renumbered,
     require_one_label_a_row,
 )
+from priory.data.limits import MAX_FILLED_COLUMNS
 from priory.data.sampling import sample_limit, sampled_rows
 from priory.data.schema import Schema
 from priory.data.table import Table
 from priory.data.views import View
-from priory.errors import InputError
+from priory.errors import InputError, LimitError
 
 Result = TypeVar("Result")
 
@@ -66,6 +67,19 @@ class Source(ABC):
         self, work: Callable[[Table, Labels], Result], add: Callable[[Result, Result], Result]
     ) -> Result:
         """Apply `work` to each batch and add the results in order. Both must pickle."""
+
+    def check_filling(self, n_columns: int) -> None:
+        if self.schema.sparse and n_columns > MAX_FILLED_COLUMNS:
+            raise LimitError(
+                f"levels and bins would fill in the zeros of {n_columns:,} sparse columns, and the "
+                f"limit is {MAX_FILLED_COLUMNS:,}; use Classifier, or the multinomial or bernoulli "
+                "likelihood"
+            )
+
+    def filled_sample(self, n_columns: int) -> Sample:
+        """A sample that still fits once this many columns have their zeros filled in."""
+        self.check_filling(n_columns)
+        return self.sample(sample_limit(n_columns) if self.schema.sparse else None)
 
     def keep(self, views: Iterable[View[Any]]) -> None:  # noqa: B027
         """A hint that many passes will read these views."""

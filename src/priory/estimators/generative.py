@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from priory.data.labels import Classes, encode_labels, united
+from priory.data.labels import Classes, encode_labels, united, within_limit
 from priory.data.source import MemorySource
 from priory.errors import InputError
 from priory.estimators.base import Predictor
@@ -128,7 +128,8 @@ class NaiveBayes(Generative):
                 self.model_ = updates.with_rows(model, source)
             else:
                 source = MemorySource.of(X, y, sample_weight, types=self.types)
-                self.model_ = self._fit(source.with_classes(united(source.classes, declared)))
+                classes = within_limit(united(source.classes, declared))
+                self.model_ = self._fit(source.with_classes(classes))
         return self
 
     def merge(self, other: NaiveBayes) -> Self:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from priory.data.limits import MAX_TABLE_CELLS
 from priory.data.sparse import Sparse
 from priory.data.stored import require, require_finite, require_shape, stored
-from priory.errors import InputError
+from priory.errors import LimitError
 from priory.factors.base import NeverLearned, Statistics
 from priory.kernels.arrays import Flags, Floats, Ints
 
@@ -28,7 +28,9 @@ class Counts(Statistics):
     @property
     def dense(self) -> Floats:
         totals = self.totals
-        return totals.to_scipy().toarray() if isinstance(totals, Sparse) else totals
+        if isinstance(totals, Sparse):
+            return cast(Floats, totals.to_scipy().toarray(out=zeros(*totals.shape)))
+        return totals
 
     def __add__(self, other: Counts) -> Counts:
         totals: Floats | Sparse
@@ -82,7 +84,7 @@ class Counts(Statistics):
 def zeros(n_keys: int, n_classes: int) -> Floats:
     """An empty dense table, or a refusal where it would not fit."""
     if n_keys * n_classes > MAX_TABLE_CELLS:
-        raise InputError(
+        raise LimitError(
             f"the model would need {n_keys:,} counts for each of {n_classes:,} classes, and the "
             f"limit is {MAX_TABLE_CELLS:,} in all; ignore the columns with the most levels"
         )

@@ -15,7 +15,7 @@ from priory.data.limits import MAX_TABLE_CELLS
 from priory.data.schema import Kind, Schema
 from priory.data.source import Sample, Source
 from priory.data.views import CodeView, Joined
-from priory.errors import InputError
+from priory.errors import InputError, LimitError
 from priory.factors.averaged import Averaged, hub_grid
 from priory.factors.binned import choose_bins
 from priory.factors.conditional import Conditional
@@ -58,8 +58,8 @@ def _factors(
     structure: str | Sequence[Any], k: int, alpha: float, n_bins: int | None, source: Source
 ) -> list[AnyFactor]:
     factors: list[AnyFactor] = []
-    if len(source.schema.of_kind(Kind.NUMBER, Kind.DATE, Kind.CATEGORY)):
-        sample = source.sample()
+    if n_columns := len(source.schema.of_kind(Kind.NUMBER, Kind.DATE, Kind.CATEGORY)):
+        sample = source.filled_sample(n_columns)
         factors.append(_tables(structure, k, alpha, _codes(sample, n_bins), sample))
     if (texts := source.schema.of_kind(Kind.TEXT)).size:
         from priory.factors.text import text
@@ -97,7 +97,7 @@ def _tables(
     grid = Grid(codes, search.members_of(parents))
     if grid.n_cells * n_classes > MAX_TABLE_CELLS // 8:  # estimating holds several such tables
         widest = schema.name(grid.columns[grid.shapes.prod(axis=1, dtype=float).argmax()])
-        raise InputError(
+        raise LimitError(
             f"this structure needs {grid.n_cells * n_classes:,} counts, most of them for column "
             f"{widest!r}, and the limit is {MAX_TABLE_CELLS // 8:,}; ignore that column or let "
             '"tree" choose the edges'

@@ -10,6 +10,7 @@ import numpy as np
 
 from priory.data.labels import Labels
 from priory.data.source import LabeledRows, Sample, Source
+from priory.errors import LimitError
 from priory.factors.summary import AnyFactor, Summary
 from priory.kernels.arrays import Floats
 from priory.learn import em
@@ -41,7 +42,10 @@ def fit_generative(
     if unlabeled_weight != "auto":
         weight = non_negative('unlabeled_weight, unless "auto",', unlabeled_weight) * has_unlabeled
     else:
-        weight = _helpful_weight(source, choose, prior, max_iter) if has_unlabeled else 0.0
+        try:
+            weight = _helpful_weight(source, choose, prior, max_iter) if has_unlabeled else 0.0
+        except LimitError:  # EM needs dense tables, where counting alone may keep them sparse
+            weight = 0.0
     return _fit(source, choose, prior, weight, tol, max_iter)
 
 

@@ -94,6 +94,7 @@ def _of_likelihood(
         case "gaussian":
             return [Gaussian(Measurements(columns), alpha)]
         case "categorical":
+            source.check_filling(len(columns))
             return [Categorical(Levels.empty(columns), alpha)]
         case "bernoulli":
             return [Bernoulli(Presence(columns), alpha)]
@@ -104,7 +105,7 @@ def _of_likelihood(
         case "poisson":
             return [Poisson(Amounts(columns), alpha)]
         case "binned":
-            return [binned(source.sample(), columns, alpha, n_bins)]
+            return [binned(source.filled_sample(len(columns)), columns, alpha, n_bins)]
         case "text":
             from priory.factors.text import text
 

@@ -18,7 +18,7 @@ from priory.data.limits import MAX_TABLE_CELLS
 from priory.data.sampling import ranks_of
 from priory.data.source import LabeledRows, MemorySource, Source
 from priory.data.table import Table
-from priory.errors import InputError
+from priory.errors import LimitError
 from priory.kernels.arrays import Floats
 from priory.kernels.threads import run_all
 from priory.learn.descent import Descent, Examples, Loss, train
@@ -70,7 +70,7 @@ def _fit(
     hidden = [whole("each of hidden_layer_sizes", size, 1) for size in given]
     sizes = [examples.inputs.shape[1], *hidden, n_outputs]
     if (n_weights := sum(map(operator.mul, sizes, sizes[1:]))) > MAX_TABLE_CELLS:
-        raise InputError(
+        raise LimitError(
             f"layers of {sizes} units need {n_weights:,} weights; the limit is {MAX_TABLE_CELLS:,}"
         )
     settings, rng = Descent(**descent), np.random.default_rng(random_state)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from priory.data.bins import Bins
-from priory.data.labels import Classes, positions, united
+from priory.data.labels import Classes, positions, united, within_limit
 from priory.data.source import MemorySource, Source
 from priory.errors import InputError
 from priory.factors.base import NeverLearned
@@ -42,7 +42,7 @@ def with_rows(model: Model, source: MemorySource) -> Model:
 
 def with_classes(model: Model, classes: Classes) -> Model:
     """The model with these classes too. Until rows of one arrive, its prior is zero."""
-    classes = united(model.classes, classes)
+    classes = within_limit(united(model.classes, classes))
     return _estimated(
         model, classes, _over(classes, _summary(model), model.classes), model.training
     )
@@ -91,7 +91,7 @@ def _over(classes: Classes, summary: Summary, own: Classes) -> Summary:
 
 
 def _added(model: Model, classes: Classes, summary: Summary, training: Training) -> Model:
-    both = united(model.classes, classes)
+    both = within_limit(united(model.classes, classes))
     total = _over(both, _summary(model), model.classes) + _over(both, summary, classes)
     return _estimated(model, both, total, training)
 
