@@ -53,14 +53,14 @@ def test_profile_scores_equal_a_fit_without_the_row():
 @pytest.mark.parametrize("n_classes", [2, 16, 21])
 def test_shares_agree_with_their_slow_twin(n_classes):
     rng = np.random.default_rng(0)
-    raw, other = rng.normal(size=(2, 50, n_classes)) * [[[9]], [[1]]]
+    raw = rng.normal(0, 9, size=(50, n_classes))
     factors, centered = rng.random((1, n_classes)), raw - raw.mean(axis=1, keepdims=True)
     scores, pulls = padded(raw), aligned(1, n_classes)
-    products = kernels.center(scores, padded(factors > 0), n_classes, padded(other))
-    assert products == pytest.approx((np.sum(centered**2), np.sum(centered * other)), rel=1e-4)
+    square = kernels.center(scores, padded(factors > 0), n_classes)
+    assert square == pytest.approx(np.sum(centered**2), rel=1e-4)
 
-    expected = softmax(0.7 * centered + 0.3 * other + np.log(factors), axis=1)
-    kernels.exponentiate(scores, 0.7, padded(other), 0.3)
+    expected = softmax(0.7 * centered + np.log(factors), axis=1)
+    kernels.exponentiate(scores, 0.7)
     kernels.sum_pulls(scores, padded(factors), pulls)
     np.testing.assert_allclose(pulls[:, :n_classes] * factors, [expected.sum(axis=0)], rtol=1e-3)
     kernels.share_out(scores, padded(factors), 2.0, 0.1)

@@ -58,7 +58,8 @@ def add_left_out(
     scored = *rows[: len(scores)].arrays, rows.span.start
 
     def add(lane: int) -> None:
-        score_without(*scored, shares, lane, *_Sums.of(rows, shares, lane), scale, weight, scores)
+        sums, gains = _Sums.of(rows, shares, lane), aligned(len(scale))
+        score_without(*scored, shares, lane, *sums, scale, gains, weight, scores)
 
     run_all(add, range(0, shares.shape[1], LANES))
 

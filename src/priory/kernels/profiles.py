@@ -53,17 +53,28 @@ def score_without(
     mass: Singles,
     sizes: Floats,
     scale: Singles,
+    gains: Singles,
     weight: float,
     scores: Singles,
 ) -> None:
-    """Add each row's product with log(1 + scale * table / mass), once it is taken out of both."""
+    """Add each row's product with log(1 + scale * table / mass), once it is taken out of both.
+
+    `gains` is filled with those logarithms, for the rows that have nothing to take out.
+    """
     whole = load(mass, 0, 0)
+    per_mass = above(whole, 0) / larger(whole, 1e-20)
+    for feature in range(len(gains)):
+        store(gains, feature, 0, log(1 + load(table, feature, 0) * (per_mass * scale[feature])))
     for row in range(len(starts)):
         share, score = load(shares, row, lane), filled(0)
-        rest = whole - share * sizes[row]
-        per_mass = above(rest, 1e-4 * whole) / larger(rest, 1e-20)
-        for at in range(_U(starts[row]), _U(stops[row])):
-            feature, value = _U(features[at] - first), _F(values[at])
-            others = larger(load(table, feature, 0) - share * value, 0)
-            score = score + value * log(1 + others * (per_mass * scale[feature]))
+        if largest(share) > 0:
+            rest = whole - share * sizes[row]
+            per_mass = above(rest, 1e-4 * whole) / larger(rest, 1e-20)
+            for at in range(_U(starts[row]), _U(stops[row])):
+                term, value = _U(features[at] - first), _F(values[at])
+                others = larger(load(table, term, 0) - share * value, 0)
+                score = score + value * log(1 + others * (per_mass * scale[term]))
+        else:
+            for at in range(_U(starts[row]), _U(stops[row])):
+                score = score + load(gains, features[at] - first, 0) * values[at]
         store(scores, row, lane, load(scores, row, lane) + weight * score)

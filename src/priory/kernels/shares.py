@@ -8,34 +8,32 @@ from priory.kernels.lanes import LANES, above, exp, filled, larger, largest, loa
 
 
 @kernel
-def center(scores: Singles, real: Singles, n_classes: int, other: Singles) -> tuple[float, float]:
-    """Center each row on the `real` classes. Gives the products with itself and with `other`."""
-    square = product = 0.0
+def center(scores: Singles, real: Singles, n_classes: int) -> float:
+    """Center each row on the `real` classes, and give the sum of squares."""
+    square = 0.0
     for row in range(len(scores)):
-        sums = squares = products = filled(0)
+        sums = squares = filled(0)
         for lane in range(0, n_classes, LANES):
             sums = sums + load(scores, row, lane)
         mean = total(sums) / np.float32(n_classes)
         for lane in range(0, n_classes, LANES):
             score = (load(scores, row, lane) - mean) * load(real, 0, lane)
             store(scores, row, lane, score)
-            squares, products = squares + score * score, products + score * load(other, row, lane)
-        square, product = square + total(squares), product + total(products)
-    return square, product
+            squares = squares + score * score
+        square += total(squares)
+    return square
 
 
 @kernel
-def exponentiate(scores: Singles, weight: float, other: Singles, other_weight: float) -> None:
-    """Replace the scores by the exponentials of a weighted sum, with each row's largest at 1."""
+def exponentiate(scores: Singles, weight: float) -> None:
+    """Replace centered scores by the exponentials of their multiples; a row's largest gives 1."""
     for row in range(len(scores)):
         peaks = filled(0)
         for lane in range(0, scores.shape[1], LANES):
-            score = weight * load(scores, row, lane) + other_weight * load(other, row, lane)
-            store(scores, row, lane, score)
-            peaks = larger(peaks, score)
+            peaks = larger(peaks, load(scores, row, lane))
         peak = largest(peaks)
         for lane in range(0, scores.shape[1], LANES):
-            store(scores, row, lane, exp(load(scores, row, lane) - peak))
+            store(scores, row, lane, exp(weight * (load(scores, row, lane) - peak)))
 
 
 @kernel

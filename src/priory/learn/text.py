@@ -25,7 +25,7 @@ from priory.kernels.arrays import Floats, Ints, Singles
 from priory.kernels.lanes import aligned
 from priory.kernels.threads import run_all
 from priory.learn.margins import deal_turns, fit_against_rest, fit_against_rivals
-from priory.learn.text_em import fit_em, standardized
+from priory.learn.text_em import fit_em
 from priory.learn.weights import Candidate
 
 _STRENGTH = 0.02  # of the background in a class's profile
@@ -87,7 +87,7 @@ def _candidate(
         tables.append(em.weights)
         priors.append(_EM * len(unlabeled) / len(rows))
 
-    terms, factors = zip(*map(standardized, evidence), strict=True)
+    terms, factors = zip(*map(_standardized, evidence), strict=True)
     finish = _Sum(view, tables, np.array(factors))
     profiles = Profiles(view, np.concatenate([*scales, [0]]))
     return Candidate(np.stack(terms, 1), trust * np.array(priors), _PENALTY, finish, (profiles,))
@@ -103,6 +103,16 @@ def _profile_evidence(kinds: list[Rows], scales: list[Singles], labels: Labels) 
         return scores[:, : labels.n_classes]
 
     return run_all(of_kind, range(len(kinds)))
+
+
+def _standardized(scores: Singles) -> tuple[Singles, float]:
+    """The scores centered in each row and at unit spread, and the factor that scaled them."""
+    n_classes = scores.shape[1]
+    centered = scores - (scores @ np.full(n_classes, 1 / n_classes, np.float32))[:, None]
+    spread = np.sqrt(np.vdot(centered, centered) / max(centered.size, 1))
+    factor = float(1 / spread) if spread > 1e-5 else 0.0
+    centered *= factor
+    return centered, factor
 
 
 @dataclass(frozen=True)

@@ -15,70 +15,58 @@ from priory.data.labels import Labels
 from priory.data.rows import Rows
 from priory.factors.profile import add_left_out, log_ratios
 from priory.kernels.arrays import Floats, Ints, Singles
-from priory.kernels.lanes import aligned, padded
+from priory.kernels.lanes import aligned, padded, whole_lanes
 from priory.kernels.shares import center, exponentiate, share_out, sum_pulls
 from priory.kernels.threads import in_order
 from priory.learn.margins import Fitted
 
 _FOLDS = 4
-_ROUNDS = 5
-_LAST_ROUNDS = 1
-_GROWTH = 4.0
+_ROUNDS = 5, 14  # the fewest and the most
+_GROWTH = 2.5  # of the unlabeled weight in a round
 _SPREAD = 3.0
-_LABEL_WEIGHT = 8.0
+_LABEL_WEIGHT = 6.0
 _FIRMNESS = 0.75  # 1 would force the expected class shares, 0 would only weigh by them
 _BALANCINGS = 2
-_LEAST_SHARE = 0.2  # of a row's largest; smaller ones are noise, and are dropped
-_ANCHOR = 0.2  # of the labels' own scores, against 1 for those of EM
-_LAST_ANCHOR = 0.2
-_ANCHOR_STRENGTH = 0.2
-_STRENGTH = 1.0
-_EARLY = (1.0, 0.25, 0.0)  # the weight of words, pairs and pieces while the rounds run
-_LAST = (1.0, 0.5, 1.0)
-_MOST_PAIRS = 2**20
+_LEAST_SHARE = 0.1  # of a row's largest; smaller ones are noise, and are dropped
+_EARLY = 1.0, 0.25, 0.0  # the weight of words, pairs and pieces while the rounds run
+_LAST = 1.0, 0.4, 1.0
+_MOST_PAIRS = 2**22  # times classes; past that, the early rounds make do with words
 
 
 def fit_em(kinds: Sequence[Rows], scales: Sequence[Singles], labels: Labels, turns: Ints) -> Fitted:
-    """Run EM without each fold's labels, then once more from the mean of those runs.
+    """Run EM without each fold's labels, then one more round from the mean of those runs.
 
     A label spreads to its neighbors, so only a run that never had it can judge it. The rows of
     `kinds` are the labeled ones, then the unlabeled.
     """
     n_labeled, n_rows, folds = len(labels), len(kinds[0]), turns % _FOLDS
-    early = _EARLY if (kinds[1].stops - kinds[1].starts).sum() <= _MOST_PAIRS else (1.0, 0.0, 0.0)
+    n_words, n_pairs = (int((rows.stops - rows.starts).sum()) for rows in kinds[:2])
+    early = _EARLY if n_pairs * whole_lanes(labels.n_classes) <= _MOST_PAIRS else (1.0, 0.0, 0.0)
+    # Long documents go on gaining from further rounds, and short ones do not.
+    n_rounds = int(np.clip(2 + np.sqrt(n_words / n_rows), *_ROUNDS))
+    weights = np.minimum(n_labeled / n_rows * _GROWTH ** np.arange(n_rounds), 1)
     held_out = np.empty((n_labeled, labels.n_classes), np.float32)
 
     def without(fold: int) -> Singles:
-        run = _Run(kinds, scales, labels, np.flatnonzero(folds != fold), early, _ANCHOR)
-        for weight in np.minimum(n_labeled / n_rows * _GROWTH ** np.arange(_ROUNDS), 1):
+        run = _Run(kinds, scales, labels, np.flatnonzero(folds != fold))
+        for weight in weights:
             run.step(early, weight)
-        scores = run.scores(_LAST, _STRENGTH, n_labeled)
+        scores = run.scores(_LAST, n_labeled)
         held_out[folds == fold] = scores[folds == fold, : labels.n_classes]
-        run.shares /= weight * _FOLDS
         return run.shares
 
-    run = _Run(kinds, scales, labels, np.arange(n_labeled), _LAST, _LAST_ANCHOR)
+    run = _Run(kinds, scales, labels, np.arange(n_labeled))
     for shares in in_order(without, range(_FOLDS)):
         run.shares += shares
+    run.shares /= _FOLDS * weights[-1]
     run.pin()
-    for _ in range(_LAST_ROUNDS):
-        run.step(_LAST, 1.0)
-    weights = np.empty((kinds[-1].span.stop, labels.n_classes), np.float32)
+    run.step(_LAST, 1.0)
+    table = np.empty((kinds[-1].span.stop, labels.n_classes), np.float32)
     for rows, scale, weight in zip(kinds, scales, _LAST, strict=True):
-        part = weights[rows.span.start : rows.span.stop]
-        log_ratios(rows, scale / _STRENGTH, run.shares, part)
+        part = table[rows.span.start : rows.span.stop]
+        log_ratios(rows, scale, run.shares, part)
         part *= weight
-    return Fitted(weights, held_out)
-
-
-def standardized(scores: Singles) -> tuple[Singles, float]:
-    """The scores centered in each row and at unit spread, and the factor that scaled them."""
-    n_classes = scores.shape[1]
-    centered = scores - (scores @ np.full(n_classes, 1 / n_classes, np.float32))[:, None]
-    spread = np.sqrt(np.vdot(centered, centered) / max(centered.size, 1))
-    factor = float(1 / spread) if spread > 1e-5 else 0.0
-    centered *= factor
-    return centered, factor
+    return Fitted(table, held_out)
 
 
 def expected_shares(counts: Floats) -> Floats:
@@ -95,40 +83,31 @@ class _Run:
     """The state of EM that knows some of the labels. Its tables are in whole lanes."""
 
     def __init__(
-        self,
-        kinds: Sequence[Rows],
-        scales: Sequence[Singles],
-        labels: Labels,
-        known: Ints,
-        weights: Sequence[float],
-        hold: float,
+        self, kinds: Sequence[Rows], scales: Sequence[Singles], labels: Labels, known: Ints
     ) -> None:
         self.kinds, self.scales, self.known, self.labels = kinds, scales, known, labels[known]
         self.expected = padded(expected_shares(labels.class_weights())[None])
         self.real = np.sign(self.expected)
         self.factors = self.real.copy()  # on each class's odds, to keep its share near the mark
-        self.shares, self.hold = aligned(len(kinds[0]), labels.n_classes), hold
+        self.shares = aligned(len(kinds[0]), labels.n_classes)
         self.pin()
-        self.anchor = self.scores(weights, _ANCHOR_STRENGTH, len(self.shares))
-        self.anchor *= hold * self._unit(self.anchor)[0]
 
     def pin(self) -> None:
         self.shares[self.known] = 0
         self.shares[self.known, self.labels.index] = _LABEL_WEIGHT * self.labels.weight
 
-    def scores(self, weights: Sequence[float], strength: float, n_rows: int) -> Singles:
+    def scores(self, weights: Sequence[float], n_rows: int) -> Singles:
         """The first rows' scores under the present shares, with a weight for each kind of term."""
         scores = aligned(n_rows, self.labels.n_classes)
         for rows, scale, weight in zip(self.kinds, self.scales, weights, strict=True):
             if weight:
-                add_left_out(rows, scale / strength, self.shares, weight, scores)
+                add_left_out(rows, scale, self.shares, weight, scores)
         return scores
 
     def step(self, weights: Sequence[float], unlabeled_weight: float) -> None:
-        odds = self.scores(weights, _STRENGTH, len(self.shares))
-        unit, agreement = self._unit(odds)
-        spread = _SPREAD / np.sqrt(1 + 2 * agreement + self.hold**2)
-        exponentiate(odds, spread * unit, self.anchor, spread)
+        odds, n_classes = self.scores(weights, len(self.shares)), self.labels.n_classes
+        spread = np.sqrt(center(odds, self.real, n_classes) / (len(odds) * n_classes))
+        exponentiate(odds, _SPREAD / max(spread, 1e-3))
         for _ in range(_BALANCINGS):
             pulls = np.zeros_like(self.factors)
             sum_pulls(odds, self.factors, pulls)
@@ -138,11 +117,3 @@ class _Run:
         share_out(odds, self.factors, unlabeled_weight, _LEAST_SHARE)
         self.shares = odds
         self.pin()
-
-    def _unit(self, scores: Singles) -> tuple[float, float]:
-        """Center the scores. Gives what brings them to unit spread, and their mean product with
-        the anchor at that spread."""
-        size = len(scores) * self.labels.n_classes
-        square, product = center(scores, self.real, self.labels.n_classes, self.anchor)
-        unit = (square / size) ** -0.5 if square > 1e-10 * size else 0.0
-        return unit, unit * product / size
