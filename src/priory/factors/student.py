@@ -33,7 +33,6 @@ class Student(Factor[Singles, Counts]):
     source: Features
     features: Ints
     scale: Floats  # each feature's relevance: the ridge all but hides those with a small one
-    guessed: Counts | None = None  # from unlabeled rows
 
     @property
     def n_keys(self) -> int:
@@ -44,25 +43,18 @@ class Student(Factor[Singles, Counts]):
         order = np.argsort(labels.index.astype(np.int16), kind="stable")  # a radix sort
         rows = np.ones((len(cells), width + 1), np.float32)
         rows[:, :-1] = cells.take(self.features, axis=1)
+        rows = rows.take(order, axis=0)
+        rows *= np.sqrt(labels.weight[order, None], dtype=np.float32)
         sums = np.empty((n_classes, self.n_keys))
-        if labels.shares is None:
-            rows = rows.take(order, axis=0)
-            rows *= np.sqrt(labels.weight[order, None], dtype=np.float32)
-            ends = np.searchsorted(labels.index[order], np.arange(n_classes + 1))
-            members = (rows[start:stop] for start, stop in pairwise(ends))
-        else:
-            members = (rows * np.sqrt(share[:, None], dtype="f4") for share in labels.shares.T)
-        for own, weighted in zip(sums, members, strict=True):
-            own[:] = (weighted.T @ weighted).ravel()
+        ends = np.searchsorted(labels.index[order], np.arange(n_classes + 1))
+        for own, (start, stop) in zip(sums, pairwise(ends), strict=True):
+            own[:] = (rows[start:stop].T @ rows[start:stop]).ravel()
         return Counts(sums.T)
 
     def estimate(self, statistics: Counts, class_weights: Floats) -> StudentDensities:
         width = len(self.features)
-        sums = statistics.dense
-        if self.guessed is not None:
-            sums = sums + self.guessed.dense
         scale = np.append(self.scale, 1)
-        sums = sums.T.reshape(-1, width + 1, width + 1) * scale * scale[:, None]
+        sums = statistics.dense.T.reshape(-1, width + 1, width + 1) * scale * scale[:, None]
         # Each class starts with one row at the center of all.
         center = sums[:, -1].sum(axis=0) / max(sums[:, -1, -1].sum(), 1e-300)
         sums += np.outer(center, center)

@@ -12,7 +12,7 @@ from priory.kernels.arrays import Codes, Floats, Singles
 
 _SCALE_PENALTY = 5.0  # against scaling all weights at once, which a few labels can judge
 _BIAS_PENALTY = 4.0
-_IMAGINED_ROWS = 2.0  # of each class, in the shares that the biases are pulled toward
+_IMAGINED_ROWS = 4.0  # of each class, in the shares that the biases are pulled toward
 _MAX_CELLS = 1 << 23
 _MAX_STEPS = 30
 _TOLERANCE = 0.02  # nats, over all rows

@@ -40,7 +40,7 @@ class _Plan(NamedTuple):
 def _plan(trial: Trial) -> _Plan:
     n_rows, n_classes = len(trial.labels), trial.labels.n_classes
     if n_rows <= FEW_LABELS:
-        return _Plan(3, 0.25, 48, 48, 1.0, cut_ridge=1.0, significance=0.0, first_rate=0.25)
+        return _Plan(3, 0.35, 28, 28, 0.5, cut_ridge=1.0, significance=0.0, first_rate=0.35)
     most = int(np.clip(_MOST_WORK / (n_rows * n_classes), 32, 300))
     if n_rows < MANY_LABELS:
         return _Plan(5, 0.25, 16, min(most, 100), 0.25, first_rate=0.15)

@@ -78,7 +78,7 @@ def _squared_distances(rows: Singles, points: Singles) -> Singles:
 def _nearest(rows: Singles, points: Singles) -> Singles:
     """(rows, points), with a 1 at each row's nearest point."""
     nearest = _squared_distances(rows, points).argmin(axis=1)
-    return np.eye(len(points), dtype=np.float32).take(nearest, axis=0)
+    return np.asarray(np.eye(len(points), dtype=np.float32)[nearest])
 
 
 def _mixtures(

@@ -13,8 +13,8 @@ from priory.learn.experts.trial import Trial
 from priory.learn.logistic import Dense, fit_logistic
 from priory.learn.weights import Candidate
 
-_VARIANCES = (10.0, 300.0)  # of a row's scores before any label is seen, in squared nats
-_PRIORS = (0.08, 0.02)
+_VARIANCES = (5.0, 200.0)  # of a row's scores before any label is seen, in squared nats
+_PRIORS = (0.08, 0.01)
 _STEPS = 8
 _MOST_ROWS = 4_000
 

@@ -22,7 +22,7 @@ FEW_LABELS = 400  # up to here, even the choice of feature scales must not see h
 MANY_LABELS = 3_000  # from here on, one held-out part judges well enough
 _MOST_HELD_OUT = 8_000
 _UNLABELED_ROWS = 1_000
-_PENALTY = 15.0  # on an expert's weight; see `Candidate`
+_PENALTY = 20.0  # on an expert's weight; see `Candidate`
 
 
 def held_out_parts(labels: Labels, rng: np.random.Generator, every_row: bool = False) -> list[Ints]:
