@@ -104,21 +104,24 @@ def test_rivals_minimize_the_multi_class_squared_hinge(monkeypatch):
         return (table**2 / freedom[:, None]).sum() + hinge / slack
 
     turns = np.arange(40)
-    found = margins.fit_against_rivals(rows, Labels(index, weight, 18), turns, rng, freedom)
+    plan = margins.Folds(turns, turns)
+    found = margins.fit_against_rivals(rows, Labels(index, weight, 18), plan, rng, freedom)
     tables = [minimize(objective, np.zeros(72), turns % 4 != f).x.reshape(4, 18) for f in range(4)]
     np.testing.assert_allclose(found.weights, np.mean(tables, axis=0), atol=5e-3)
     np.testing.assert_allclose(found.held_out[1::4], dense[1::4] @ tables[1], atol=5e-3)
 
 
-@pytest.mark.parametrize("n_classes", [2, 3, 7])
-def test_held_out_margins_never_saw_their_own_label(n_classes):
+@pytest.mark.parametrize("fit", [margins.fit_against_rest, margins.fit_against_rivals])
+@pytest.mark.parametrize(("n_classes", "stride"), [(2, 1), (3, 1), (7, 1), (3, 4), (19, 4)])
+def test_held_out_margins_never_saw_their_own_label(fit, n_classes, stride):
     _, rows = random_rows(40, 30)
     index = (np.arange(40) % n_classes).astype(np.int32)
 
     def held_out(index):
         labels, rng = Labels(index, np.ones(40), n_classes), np.random.default_rng(0)
-        return margins.fit_against_rest(rows, labels, np.arange(40), rng, np.ones(30)).held_out
+        plan = margins.Folds(np.arange(40), np.arange(0, 40, stride))
+        return fit(rows, labels, plan, rng, np.ones(30)).held_out
 
     relabeled = np.where(np.arange(40) == 0, np.int32(1), index)
     np.testing.assert_allclose(held_out(relabeled)[0], held_out(index)[0], atol=1e-6)
-    assert not np.allclose(held_out(relabeled)[1], held_out(index)[1], atol=1e-3)
+    assert held_out(index)[::stride].all()

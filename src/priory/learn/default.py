@@ -85,10 +85,11 @@ def _judge(sample: Sample, random_state: int | None, every_row: bool) -> _Verdic
             held = np.concatenate(parts)
             candidates += table_candidates(sample, columns, parts, table_rng)
         if len(columns := schema.of_kind(Kind.TEXT)):
-            from priory.learn.text import text_candidates
+            from priory.learn.text import judges_of, text_candidates
 
-            texts = text_candidates(sample, columns, text_rng)
-            candidates += [replace(each, evidence=each.evidence[held]) for each in texts]
+            if not candidates and not every_row:
+                held = judges_of(labels, text_rng)
+            candidates += text_candidates(sample, columns, held, text_rng)
     judges = labels[held]
 
     def weigh(candidates: list[Candidate]) -> tuple[float, _Verdict]:

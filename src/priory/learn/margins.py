@@ -1,6 +1,6 @@
 """Discriminative linear factors over sparse rows, with evidence from folds that they never saw.
 
-The span of the rows must start at the first feature. A row's fold is its turn modulo their number.
+The span of the rows must start at the first feature.
 """
 
 from __future__ import annotations
@@ -24,37 +24,53 @@ _BALANCE = 0.3  # 1 would give a class as much weight as all the rest
 
 class Fitted(NamedTuple):
     weights: Singles  # (features, classes)
-    held_out: Singles  # (labeled rows, classes)
+    held_out: Singles  # (labeled rows, classes); only the judges' rows count
 
 
-def deal_turns(labels: Labels, rng: np.random.Generator) -> Ints:
-    """A number for each of these labeled rows, so that any count of folds splits classes evenly."""
-    order = rng.permutation(len(labels))
-    return np.argsort(order[np.argsort(labels.index[order], kind="stable")])
+class Folds(NamedTuple):
+    """Which rows each of several fits must not see."""
+
+    turns: Ints  # an order of the labeled rows in which any stride has the classes in proportion
+    judges: Ints  # the rows whose held-out evidence is wanted
+
+    @classmethod
+    def of(cls, labels: Labels, judges: Ints, rng: np.random.Generator) -> Folds:
+        order = rng.permutation(len(labels))
+        return cls(np.argsort(order[np.argsort(labels.index[order], kind="stable")]), judges)
+
+    def dealt(self, n_folds: int) -> tuple[Ints, int]:
+        """Each row's fold, and how many there are. Some judges need only a fit without them, and
+        another with every row; the rest are then in no fold, -1."""
+        if len(self.judges) == len(self.turns):
+            return self.turns % n_folds, n_folds
+        folds = np.full(len(self.turns), -1)
+        folds[self.judges] = 0
+        return folds, 2
 
 
 def fit_against_rest(
-    rows: Rows, labels: Labels, turns: Ints, rng: np.random.Generator, emphasis: Floats
+    rows: Rows, labels: Labels, plan: Folds, rng: np.random.Generator, emphasis: Floats
 ) -> Fitted:
     """A support vector machine for each class and fold; the weights are the mean over folds.
 
     Features that tell a class from the rest are penalized less, as in Wang and Manning's NBSVM
     (2012); `emphasis` multiplies that.
     """
-    n_folds = max(LANES // labels.n_classes, _FOLDS)  # spare lanes cost nothing
-    folds, step = turns % n_folds, LANES // n_folds
-    fitted = _empty(rows, labels)
+    folds, n_folds = plan.dealt(max(LANES // labels.n_classes, _FOLDS))  # spare lanes are free
+    fitted, step = _empty(rows, labels), LANES // n_folds
+    judges, freedom = rows[plan.judges], emphasis.astype(np.float32)
 
     def fit(job: tuple[int, np.random.Generator]) -> None:
         classes = np.arange(job[0], min(job[0] + step, labels.n_classes))
         lanes = np.arange(len(classes) * n_folds)
         signs = np.where(labels.index[:, None] == classes[lanes // n_folds], 1, -1)
         signs = padded(signs * (folds[:, None] != lanes % n_folds))
-        table = _against_rest(rows, signs, labels.weight, emphasis.astype(np.float32), job[1])
+        table = _against_rest(rows, signs, labels.weight, freedom, job[1])
         mean = (np.arange(LANES)[:, None] // n_folds == np.arange(len(classes))) / n_folds
         fitted.weights[:, job[0] : job[0] + step] = table @ mean.astype(np.float32)
-        unseen = folds[:, None] + lanes[::n_folds]
-        fitted.held_out[:, classes] = np.take_along_axis(rows.times(table), unseen, axis=1)
+        unseen = folds[plan.judges, None] + lanes[::n_folds]
+        scores = np.take_along_axis(judges.times(table), unseen, axis=1)
+        fitted.held_out[plan.judges, job[0] : job[0] + step] = scores
 
     firsts = range(0, labels.n_classes, step)
     list(in_order(fit, list(zip(firsts, rng.spawn(len(firsts)), strict=True))))
@@ -81,10 +97,11 @@ def _against_rest(
 
 
 def fit_against_rivals(
-    rows: Rows, labels: Labels, turns: Ints, rng: np.random.Generator, emphasis: Floats
+    rows: Rows, labels: Labels, plan: Folds, rng: np.random.Generator, emphasis: Floats
 ) -> Fitted:
     """One machine for all classes in each fold. It spends itself on the classes that are alike."""
-    n_classes, folds, seeds = labels.n_classes, turns % _FOLDS, rng.spawn(_FOLDS)
+    folds, n_folds = plan.dealt(_FOLDS)
+    n_classes, seeds = labels.n_classes, rng.spawn(n_folds)
     freedom, squares = emphasis.astype(np.float32), np.zeros(len(rows))
     sum_squares(*rows.arrays, freedom, squares)
     slacks: Floats = (_SLACK * squares.mean() + 1e-9) / labels.weight.clip(1e-12)
@@ -99,10 +116,10 @@ def fit_against_rivals(
         return table, rows[np.flatnonzero(folds == fold)].times(table)
 
     weights, held_out = _empty(rows, labels)
-    for fold, (table, scores) in enumerate(in_order(fit, range(_FOLDS))):
+    for fold, (table, scores) in enumerate(in_order(fit, range(n_folds))):
         weights += table[:, :n_classes]
         held_out[folds == fold] = scores[:, :n_classes]
-    weights /= _FOLDS
+    weights /= n_folds
     return Fitted(weights, held_out)
 
 

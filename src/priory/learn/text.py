@@ -24,13 +24,14 @@ from priory.factors.text import TextLinear
 from priory.kernels.arrays import Floats, Ints, Singles
 from priory.kernels.lanes import aligned
 from priory.kernels.threads import run_all
-from priory.learn.margins import deal_turns, fit_against_rest, fit_against_rivals
+from priory.learn.margins import Folds, fit_against_rest, fit_against_rivals
 from priory.learn.text_em import fit_em
 from priory.learn.weights import Candidate
 
 _STRENGTH = 0.02  # of the background in a class's profile
 _EMPHASIS = (1.0, 1.0, 2.0, 0.12)  # of each kind of term, in the margins over all of them
 _EM_CELLS = 2**22  # unlabeled rows times classes
+_MANY_LABELS, _FEW_CLASSES = 6_000, 4
 _KEPT_WEIGHTS = 2_400_000
 
 # The weights to expect of evidence at unit spread, and what it costs to depart from them.
@@ -38,11 +39,23 @@ _PROFILE, _MARGINS, _PLAIN_MARGINS, _EM = 0.1, 0.4, 0.2, 2.0
 _PENALTY = 4.0
 
 
-def text_candidates(sample: Sample, columns: Ints, rng: np.random.Generator) -> list[Candidate]:
-    turns = deal_turns(sample.labels[sample.labels.labeled], rng)
+def judges_of(labels: Labels, rng: np.random.Generator) -> Ints:
+    """The labeled rows to hold out: all, or a part if they are many and each fold is costly."""
+    everyone = np.arange(len(labels))
+    if len(labels) < _MANY_LABELS or labels.n_classes <= _FEW_CLASSES:
+        return everyone
+    stride = max(4, len(labels) // _MANY_LABELS)
+    return everyone[Folds.of(labels, everyone, rng).turns % stride == stride // 2]
+
+
+def text_candidates(
+    sample: Sample, columns: Ints, judges: Ints, rng: np.random.Generator
+) -> list[Candidate]:
+    """A candidate for each column that has any term, with evidence for the judges."""
+    folds = Folds.of(sample.labels[sample.labels.labeled], judges, rng)
     views = [TextTerms.of(sample.table, column, sample.labels.n_classes) for column in columns]
     views = [view for view in views if view.n_features > 1]
-    return [_candidate(sample, view, turns, 1 / len(views), rng) for view in views]
+    return [_candidate(sample, view, folds, 1 / len(views), rng) for view in views]
 
 
 def keeping_prior(
@@ -58,7 +71,7 @@ def keeping_prior(
 
 
 def _candidate(
-    sample: Sample, view: TextTerms, turns: Ints, trust: float, rng: np.random.Generator
+    sample: Sample, view: TextTerms, folds: Folds, trust: float, rng: np.random.Generator
 ) -> Candidate:
     labeled, labels = sample.labels.labeled, sample.labels[sample.labels.labeled]
     unlabeled = np.sort(rng.permutation(sample.labels.unlabeled)[: _EM_CELLS // labels.n_classes])
@@ -73,21 +86,21 @@ def _candidate(
 
     evidence = _profile_evidence([kind[known] for kind in kinds], scales, labels)
     emphasis = view.by_feature(_EMPHASIS)
-    margins = fit_against_rest(rows[known], labels, turns, rng, emphasis)
+    margins = fit_against_rest(rows[known], labels, folds, rng, emphasis)
     # Without idf, for classes that common words tell apart, as sentiment and style do.
     emphasis = view.rarity[: len(whole_words.span)] ** -2.0
     fit_plain = fit_against_rivals if labels.n_classes > 2 else fit_against_rest
-    plain = fit_plain(whole_words[known], labels, turns, rng, emphasis)
+    plain = fit_plain(whole_words[known], labels, folds, rng, emphasis)
     evidence += [margins.held_out, plain.held_out]
     tables = [margins.weights, plain.weights]
     priors = [_PROFILE] * len(kinds) + [_MARGINS, _PLAIN_MARGINS]
     if with_em:
-        em = fit_em(kinds, backgrounds, labels, turns)
+        em = fit_em(kinds, backgrounds, labels, folds.turns)
         evidence.append(em.held_out)
         tables.append(em.weights)
         priors.append(_EM * len(unlabeled) / len(rows))
 
-    terms, factors = zip(*map(_standardized, evidence), strict=True)
+    terms, factors = zip(*(_standardized(each[folds.judges]) for each in evidence), strict=True)
     finish = _Sum(view, tables, np.array(factors))
     profiles = Profiles(view, np.concatenate([*scales, [0]]))
     return Candidate(np.stack(terms, 1), trust * np.array(priors), _PENALTY, finish, (profiles,))
