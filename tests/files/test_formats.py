@@ -54,6 +54,17 @@ def test_the_index_of_pandas_is_kept_and_is_no_feature(tmp_path, index):
     assert pd.read_parquet(copy(path, path)).index.tolist() == list(index)
 
 
+def test_a_name_may_hold_a_nul(saved, tmp_path):
+    path = copy(saved("width\0,b\n1,2\n"), tmp_path / "a.parquet")
+    assert read(path).columns == ["width\ufffd", "b"]
+
+
+def test_a_folder_of_tables_is_one_table(saved, tmp_path):
+    for name in ["parts/0.csv", "parts/1.csv", "parts/_SUCCESS"]:
+        saved("a,b\n1,2\n", name)
+    assert read(tmp_path / "parts").rows() == [(1, 2)] * 2
+
+
 def test_parquet_streams_in_blocks(tmp_path, monkeypatch):
     monkeypatch.setattr(rows, "BLOCK_BYTES", 1)
     TABLE.write_parquet(tmp_path / "a[1].parquet")

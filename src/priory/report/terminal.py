@@ -94,7 +94,8 @@ def progress(task: str) -> Iterator[Callable[[str, float | None], None]]:
 
         def update(task: str, done: float | None) -> None:
             bar.tasks[line].total = None if done is None else 1.0
-            bar.update(line, description=visible(task), completed=done or 0.0)
+            # A bar that is full stops its clock, but another pass may follow.
+            bar.update(line, description=visible(task), completed=min(done or 0.0, 0.999))
 
         yield update
 

@@ -1,4 +1,4 @@
-"""From what a user types to files: a path, a glob, or `-` for standard input."""
+"""From what a user types to files: a path, a folder of tables, a glob, or `-` for a pipe."""
 
 import glob
 import os
@@ -9,6 +9,7 @@ import weakref
 from pathlib import Path
 from typing import BinaryIO
 
+from priory.data.files.formats import format_by_extension
 from priory.data.files.rows import Origin
 from priory.errors import InputError
 
@@ -18,6 +19,9 @@ def find_origins(pattern: str | os.PathLike[str]) -> list[Origin]:
     path = Path(name)
     if name == "-":
         return [_spooled(sys.stdin.buffer, "standard input")]
+    parts = sorted(path.glob("[!._]*")) if name and path.is_dir() else []
+    if parts and all(part.is_file() and format_by_extension(part.name) for part in parts):
+        return [Origin(part.absolute(), str(part)) for part in parts]
     if name and (path.is_file() or path.is_dir()):
         return [Origin(path.absolute(), name)]
     if name and path.exists():

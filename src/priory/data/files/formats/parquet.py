@@ -60,7 +60,8 @@ class Parquet(Rows):
         with ExitStack() as stack:
             source, writer = like.rows, None
             for frame in frames:
-                table = frame.to_arrow()
+                # Arrow passes names as C strings.
+                table = frame.rename(lambda name: name.replace("\0", "\ufffd")).to_arrow()
                 if writer is None:
                     if isinstance(source, Parquet) and len(like.parts) == 1 and source.leads(frame):
                         table = table.replace_schema_metadata(source._metadata)  # pandas' index
