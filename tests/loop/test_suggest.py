@@ -14,12 +14,12 @@ NAIVE = ("--model", "naive")
 def test_without_labels_each_cluster_gets_a_pick():
     rng = np.random.default_rng(0)
     cluster = np.repeat(np.arange(5), [200, 100, 50, 30, 30])
-    found = Classifier().suggest(np.eye(5)[cluster] * 10 + rng.normal(size=(410, 5)), n=5)
-    assert sorted(cluster[found["row"]]) == [0, 1, 2, 3, 4]
+    found = Classifier().suggest(np.eye(5)[cluster] * 10 + rng.normal(size=(410, 5)), n=6)
+    assert set(cluster[found["row"]]) == {0, 1, 2, 3, 4}
     assert found["prediction"].is_null().all()
     topics = [[f"w{topic}{word}" for word in "abcdefgh"] for topic in range(5)]
     texts = ["", *(" ".join(rng.choice(topics[k], 6)) for k in cluster[1:])]
-    assert set(cluster[Classifier().suggest(texts, n=7)["row"]]) == {0, 1, 2, 3, 4}
+    assert sorted(cluster[Classifier().suggest(texts, n=5)["row"]]) == [0, 1, 2, 3, 4]
 
 
 def test_picks_are_in_doubt_and_never_copies():

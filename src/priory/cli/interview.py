@@ -148,7 +148,8 @@ class Interview:
                 out.say(f"This column cannot hold {clipped(typed, 60)!r}.")
             else:
                 near = get_close_matches(value_key(typed), by_key, n=3, cutoff=0.75)
-                if typed == doubted or (len(self.known) < 2 and not near):
+                is_stray = typed.isdigit() and bool(self._numbered())
+                if typed == doubted or (len(self.known) < 2 and not near and not is_stray):
                     return typed
                 hint = " or ".join(repr(by_key[key]) for key in near)
                 hint = f"Did you mean {hint}? " if near else ""
