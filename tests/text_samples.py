@@ -1,6 +1,18 @@
-"""Seeded corpora whose classes are known."""
+"""Seeded corpora whose classes are known, and texts that try the tokenizer."""
+
+import os
 
 import numpy as np
+from hypothesis import settings
+from hypothesis import strategies as st
+
+# PRIORY_FUZZ=20000 turns these properties into a fuzzer.
+FUZZ = int(os.environ.get("PRIORY_FUZZ", 0))
+seeded = settings(max_examples=FUZZ or 25, derandomize=not FUZZ, deadline=None, database=None)
+
+AWKWARD = "aAbé\u0301ßİ你好ที่👍\u200d\ufe0f..!- \t\n\x00\u00a0ﬁ\U00020000\U0010ffff"
+awkward_text = st.text(AWKWARD, max_size=25) | st.text(max_size=25)
+awkward_texts = st.lists(st.none() | awkward_text, min_size=1, max_size=6)
 
 
 def invented_words(rng, size, letters="abcdefghijklmnopqrstuvwxyz"):

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from priory.data import sampling
 from priory.data.files import DataFile, parts, rows, source
 from priory.data.files.formats import delimited
 from priory.data.files.formats.scanned import Scanned
@@ -79,7 +80,7 @@ def test_a_streamed_file_has_the_sample_of_rows_in_memory(tmp_path, monkeypatch,
 
 
 def test_the_sample_of_long_texts_is_bounded_in_bytes(saved, monkeypatch):
-    monkeypatch.setattr(source, "_SAMPLED_TEXT_BYTES", 150_000)
+    monkeypatch.setattr(sampling, "_MOST_TEXT_BYTES", 150_000)
     file = DataFile(saved("x,y\n" + f"{'words ' * 20},a\n" * 4_000), label="y")
     streamed = source.source_of(file)
     assert (streamed.n_rows, streamed.sample().table.n_rows) == (4_000, 150_000 // 120)

@@ -45,14 +45,14 @@ def slow_witten_bell(training, sequence, order, n_symbols):
         for size in range(min(order, at + 1)):
             context = tuple(sequence[at - size : at])
             if followers := [n for (before, _), n in runs.items() if before == context]:
-                reserve = 3 * len(followers)
+                reserve = {4: 8, 2: 3}[order] * len(followers)
                 count = runs[context, sequence[at]]
                 probability = (count + reserve * probability) / (sum(followers) + reserve)
         total += np.log(probability)
     return total
 
 
-@pytest.mark.parametrize(("likelihood", "order"), [("ngram", 5), ("word-ngram", 2)])
+@pytest.mark.parametrize(("likelihood", "order"), [("ngram", 4), ("word-ngram", 2)])
 def test_the_chain_is_a_witten_bell_language_model(likelihood, order, storage):
     rng = np.random.default_rng(0)
     words = invented_words(rng, 8, "abc")
@@ -148,8 +148,23 @@ def test_the_chain_refuses_to_go_unsmoothed():
         NaiveBayes("ngram", alpha=0).fit(["a b", "c d"], [0, 1])
 
 
-def test_sampled_texts_use_the_words_of_their_class():
+@each_likelihood
+def test_sampled_texts_use_the_words_of_their_class(likelihood):
     texts, y = topics(n_documents=90)
-    model = NaiveBayes("text", alpha=0.01).fit(texts, y)
-    drawn, classes = model.sample(50)
-    assert model.score(drawn, classes) > 0.95
+    model = NaiveBayes(likelihood, alpha=0.01).fit(texts, y)
+    drawn, classes = model.sample(200)
+    assert model.score(drawn, classes) > 0.85
+
+
+def test_the_chain_draws_each_text_as_often_as_it_expects_it():
+    lines = [["\t", *text.split(), "\t"] for text in ["a b", "a b", "a", "b b a"]]
+    model = NaiveBayes("word-ngram").fit([" ".join(line) for line in lines], [0] * 4)
+    shares = Counter(model.sample(20_000)[0]["text"])
+    for text in ["", "a", "b", "a b", "b a"]:
+        expected = np.exp(slow_witten_bell(lines, ["\t", *text.split(), "\t"], 2, 3))
+        assert shares[text] / 20_000 == pytest.approx(expected, abs=0.012)
+
+
+def test_the_chain_refuses_a_text_that_would_fill_the_memory():
+    with pytest.raises(InputError, match="3,000,000 bytes"):
+        NaiveBayes("ngram").fit(["x" * 3_000_000, "short"], [0, 1])

@@ -1,12 +1,12 @@
-import os
 import unicodedata
 from collections import Counter
 
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
+from text_samples import awkward_text, awkward_texts, seeded
 
 from priory.data import corpus as corpus_module
 from priory.data.convert import as_table
@@ -16,14 +16,6 @@ from priory.data.spans import Index, Spans
 from priory.data.terms import TextTerms
 from priory.kernels.threads import jobs
 from priory.kernels.tokens import LETTER, MARK, SPACE
-
-# PRIORY_FUZZ=20000 turns these properties into a fuzzer.
-FUZZ = int(os.environ.get("PRIORY_FUZZ", 0))
-seeded = settings(max_examples=FUZZ or 60, derandomize=not FUZZ, deadline=None, database=None)
-
-AWKWARD = "aAbé\u0301ßİ你好ที่👍\u200d\ufe0f..!- \t\n\x00\u00a0ﬁ\U00020000\U0010ffff"
-text = st.text(AWKWARD, max_size=25) | st.text(max_size=25)
-texts = st.lists(st.none() | text, min_size=1, max_size=6)
 
 
 def series(strings):
@@ -75,13 +67,13 @@ def test_words_of_any_script(string, words):
 
 
 @seeded
-@given(texts)
+@given(awkward_texts)
 def test_the_kernel_agrees_with_its_slow_twin(strings):
     assert documents(strings) == [slow_words(string) for string in strings]
 
 
 @seeded
-@given(text)
+@given(awkward_text)
 def test_no_visible_character_is_lost(string):
     def visible(characters):
         return [c for c in characters if unicodedata.category(c)[0] in "LMNPS"]
@@ -90,7 +82,7 @@ def test_no_visible_character_is_lost(string):
 
 
 @seeded
-@given(*[st.lists(st.text("ab\x00", max_size=20).map("prefix..".__add__) | text)] * 2)
+@given(*[st.lists(st.text("ab\x00", max_size=20).map("prefix..".__add__) | awkward_text)] * 2)
 def test_equal_strings_and_no_others_share_a_number(known, asked):
     index, numbers = Index.of(series(known)), {s: i for i, s in enumerate(dict.fromkeys(known))}
     assert index.numbers.tolist() == [numbers[string] for string in known]
@@ -111,7 +103,7 @@ def test_blocks_and_threads_change_nothing(monkeypatch):
 
 
 @seeded
-@given(texts, st.booleans())
+@given(awkward_texts, st.booleans())
 def test_runs_agree_with_their_slow_twin(strings, by_word):
     table = table_of(strings)
     view = Ngrams(np.array([0]), series([]), 3, by_word).survey(table)
@@ -134,7 +126,7 @@ def slow_terms(words):
 
 
 @seeded
-@given(texts)
+@given(awkward_texts)
 def test_tf_idf_agrees_with_its_slow_twin(strings):
     strings = strings + strings[::2]
     table = table_of(strings)

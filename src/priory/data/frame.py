@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from priory.data.schema import Holds, Schema
+from priory.data.schema import Holds, Kind, Schema
 from priory.data.table import Table, for_kernels
 from priory.data.words import FEW_ROWS, Words
 from priory.errors import InputError, InputTypeError
@@ -68,6 +68,11 @@ class FrameTable(Table):
 
     def texts(self, column: int) -> pl.Series:
         return self.data.to_series(int(column)).cast(pl.String)
+
+    @property
+    def text_bytes(self) -> int:
+        sizes = (self.texts(column).estimated_size() for column in self.schema.of_kind(Kind.TEXT))
+        return int(sum(sizes)) // max(self.n_rows, 1)
 
     def distinct(self, columns: Ints) -> list[pl.Series]:
         if self.n_rows <= 4 * FEW_ROWS:

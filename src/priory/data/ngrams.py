@@ -10,12 +10,14 @@ import numpy as np
 import polars as pl
 
 from priory.data.corpus import Corpus
+from priory.data.limits import MAX_CHAIN_BYTES
 from priory.data.schema import Schema
 from priory.data.spans import Index, Spans, unite
 from priory.data.sparse import offsets_of
 from priory.data.stored import require, stored
 from priory.data.table import Table
 from priory.data.tokens import Finder, Occurrences, Vocabulary, corpus_of
+from priory.errors import LimitError
 from priory.kernels.arrays import Codes, Flags, Ints
 from priory.kernels.threads import run_all
 
@@ -39,7 +41,14 @@ class Ngrams(Vocabulary):
 
         A run that would reach back past the start of its text is a zero byte, which no term is.
         """
-        words = Spans.join([Spans.of(pl.Series([EDGE])), corpus.words[corpus.tokens].packed()])
+        spelled = corpus.words[corpus.tokens]
+        longest = np.diff(offsets_of(spelled.stops - spelled.starts)[corpus.offsets]).max(initial=0)
+        if longest > MAX_CHAIN_BYTES:
+            raise LimitError(
+                f"a text has {longest:,} bytes, and the limit for an n-gram likelihood is "
+                f"{MAX_CHAIN_BYTES:,}; cut it up, or use the text likelihood"
+            )
+        words = Spans.join([Spans.of(pl.Series([EDGE])), spelled.packed()])
         sizes = np.diff(corpus.offsets)
         edges = np.append(0, corpus.offsets[1:][sizes > 0])
         line = words[np.insert(np.arange(1, len(words)), edges, 0)].packed()

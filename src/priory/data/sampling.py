@@ -14,11 +14,17 @@ from priory.kernels.threads import run_all, spans
 
 _MOST_ROWS = 100_000
 _MOST_CELLS = 2**23
+_MOST_TEXT_BYTES = 32 << 20  # labeled, and as much unlabeled; learning takes ten times that
 _ROWS_OF_EACH_CLASS = 8
 
 
 def sample_limit(width: int) -> int:
     return min(max(_MOST_CELLS // max(width, 1), 5_000), _MOST_ROWS)
+
+
+def text_limit(text_bytes: int) -> int:
+    """The limit for rows that hold this much running text each."""
+    return max(_MOST_TEXT_BYTES // max(text_bytes, 1), 1_000)
 
 
 def ranks_of(row_numbers: Ints) -> Ints:

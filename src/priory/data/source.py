@@ -20,7 +20,7 @@ from priory.data.labels import (
     require_one_label_a_row,
 )
 from priory.data.limits import MAX_FILLED_COLUMNS
-from priory.data.sampling import sample_limit, sampled_rows
+from priory.data.sampling import sample_limit, sampled_rows, text_limit
 from priory.data.schema import Schema
 from priory.data.table import Table
 from priory.data.views import View
@@ -137,7 +137,7 @@ class MemorySource(Source):
         return MemorySource(self.table, Labels(index, self.labels.weight, len(classes)), classes)
 
     def sample(self, limit: int | None = None) -> Sample:
-        most = sample_limit(self.table.width)
+        most = min(sample_limit(self.table.width), text_limit(self.table.text_bytes))
         limit = most if limit is None else min(limit, most)
         if limit not in self._samples:
             self._samples[limit] = Sample(self.table, self.labels).bounded(limit)

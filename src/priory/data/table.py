@@ -70,7 +70,12 @@ class Table(ABC):
     @property
     def width(self) -> int:
         """About how many cells a row takes up."""
-        return len(self.schema)
+        return len(self.schema) + self.text_bytes // 8
+
+    @property
+    def text_bytes(self) -> int:
+        """About how much running text a row holds."""
+        return 0
 
     def read(self, view: View[Cells]) -> Cells:
         """The view's cells, encoded once. Parts of this table reuse them."""

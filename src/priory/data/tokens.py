@@ -116,7 +116,7 @@ def stacked(parts: Sequence[Sparse]) -> Sparse:
 
 
 def require_strings(strings: pl.Series, what: str) -> None:
-    require(strings.dtype == pl.String and not strings.has_nulls(), what)
+    require(not strings.has_nulls(), what)
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,6 +148,7 @@ class Vocabulary(TextView, Keyed):
     def check(self, schema: Schema) -> None:
         super().check(schema)
         require_strings(self.terms, "vocabulary")
+        require(self.index.size == len(self.terms), "vocabulary: a term is repeated")
 
 
 @stored("word counts")

@@ -45,7 +45,7 @@ def judges_of(labels: Labels, rng: np.random.Generator) -> Ints:
     if len(labels) < _MANY_LABELS or labels.n_classes <= _FEW_CLASSES:
         return everyone
     stride = max(4, len(labels) // _MANY_LABELS)
-    return everyone[Folds.of(labels, everyone, rng).turns % stride == stride // 2]
+    return np.flatnonzero(Folds.of(labels, everyone, rng).turns % stride == stride // 2)
 
 
 def text_candidates(

@@ -10,7 +10,7 @@ import polars as pl
 from priory.data.files.datafile import Batch, DataFile
 from priory.data.files.rows import MOST_THREADS
 from priory.data.labels import Labels
-from priory.data.sampling import sample_limit
+from priory.data.sampling import sample_limit, text_limit
 from priory.data.schema import Kind
 from priory.data.source import MemorySource, Result, Source
 from priory.data.survey import Survey, SurveyedSource, encoded
@@ -18,8 +18,6 @@ from priory.data.table import Table
 from priory.kernels.threads import in_order
 
 IN_MEMORY_BYTES = 256 << 20
-_SAMPLED_TEXT_BYTES = 32 << 20  # labeled, and as much unlabeled; learning takes ten times that
-_LEAST_SAMPLED_ROWS = 1_000
 
 Watch = Callable[[float], None]  # is told the share of the file that a pass has read
 
@@ -51,8 +49,7 @@ def _joined(parts: list[pl.Series]) -> pl.Series:
 
 
 def rows_to_sample(file: DataFile) -> int:
-    by_size = max(_SAMPLED_TEXT_BYTES // max(file.text_bytes, 1), _LEAST_SAMPLED_ROWS)
-    return min(sample_limit(len(file.features)), by_size)
+    return min(sample_limit(len(file.features)), text_limit(file.text_bytes))
 
 
 def sampled_features(file: DataFile, survey: Survey) -> pl.DataFrame:
