@@ -86,6 +86,12 @@ def test_the_sample_of_long_texts_is_bounded_in_bytes(saved, monkeypatch):
     assert (streamed.n_rows, streamed.sample().table.n_rows) == (4_000, 150_000 // 120)
 
 
+def test_a_slip_in_the_sample_is_named_even_if_no_pass_follows(saved):
+    file = DataFile(saved("x,y\n" + "1,a\n" * 3_000 + "oops,b\n"), label="y")
+    source.FileSource(file)
+    assert "'oops' in row 3,001" in file.notes[-1]
+
+
 def test_a_label_that_is_an_id_is_refused_before_the_end(saved):
     file = DataFile(saved("x,y\n" + "".join(f"1,id{at}\n" for at in range(40_000))), label="y")
     with pytest.raises(InputError, match="look like ids"):

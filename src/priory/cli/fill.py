@@ -69,7 +69,9 @@ def fill(
                 yield guesser.filled(batch)
                 update("Filling", file.done)
 
+    said = set(file.notes)
     steps.deliver(output, frames(), file)
+    terminal.show_notes(note for note in file.notes if note not in said)
     guesser.tally.show(console, "Filled")
     if source.n_labeled + file.n_guessed == source.n_rows:
         console.say("No label was blank, so there was nothing to fill.")

@@ -18,8 +18,11 @@ from priory.data.files.parts import Parts
 from priory.data.files.reading import Reading
 from priory.data.files.rows import counted, narrowed, quoted
 from priory.errors import InputError
+from priory.kernels.arrays import Ints
 
 KINDS = ("number", "category", "text", "date", "ignore")
+
+_Strays = dict[str, tuple[int, str]]  # by column: how many cells could not be read, and the first
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ class DataFile:
         self._mark = mark if self.label and confidence else None
         self._all = Parts(self.parts)
         self._notes: list[str] = []
-        self._strays: dict[str, tuple[int, str]] = {}
+        self._strays: _Strays = {}
 
         # Features go by the model's names, and `_sources` has the file's own for each.
         self._sources = self._own_features() if known is None else self._known_features(known)
@@ -185,36 +188,33 @@ class DataFile:
             self._whole = pl.concat(block.cells for block in self._all.blocks())
         return next(self.batches())
 
-    def typed(self, cells: pl.DataFrame) -> pl.DataFrame:
-        """The features of some rows."""
-        sources = self._sources.items()
-        return pl.DataFrame({n: self._columns[own].read(cells[own])[0] for n, own in sources})
+    def typed(self, cells: pl.DataFrame, rows: Ints) -> pl.DataFrame:
+        """The features of a sample, whose rows have these numbers."""
+        strays: _Strays = {}
+        features = self._features(_read(Block(cells), self._columns, rows, strays))
+        self._accept(strays, cells.height)
+        return features
+
+    def _features(self, values: Mapping[str, pl.Series]) -> pl.DataFrame:
+        return pl.DataFrame({n: values[own] for n, own in self._sources.items() if own in values})
 
     def _typed(self, blocks: Iterable[Block], columns: Mapping[str, Column]) -> Iterator[Batch]:
-        strays: dict[str, tuple[int, str]] = {}
+        strays: _Strays = {}
         height = guessed = 0
         for block in blocks:
-            values = {}
-            for name, column in columns.items():
-                values[name], failed = block.read(name, column)
-                if len(failed):
-                    if name not in strays:
-                        cell, row = block.cells[name][failed[0]], height + failed[0] + 1
-                        strays[name] = 0, f"{quoted(cell)} in row {row:,}"
-                    strays[name] = strays[name][0] + len(failed), strays[name][1]
-            labels = values[self.label] if self.label else None
+            values = _read(block, columns, range(height, height + block.height), strays)
+            labels = values[self.label].alias(self.label) if self.label else None
             if labels is not None and self._mark:
                 marked = values[self._mark].cast(pl.Boolean).fill_null(False) & labels.is_not_null()
                 labels, guessed = labels.set(marked, None), guessed + int(marked.sum())
-            if self.rows.sparse:
-                features = self.rows.matrix(block.cells)
-            else:
-                sources = self._sources.items()
-                features = pl.DataFrame({n: values[own] for n, own in sources if own in values})
-            labels = None if labels is None else labels.alias(self.label or "")
+            features = self.rows.matrix(block.cells) if self.rows.sparse else self._features(values)
             yield Batch(block, features, labels, height)
             height += block.height
-        self._strays, self.n_guessed = strays, guessed
+        self.n_guessed = guessed
+        self._accept(strays, height)
+
+    def _accept(self, strays: _Strays, height: int) -> None:
+        self._strays = strays
         for name, (count, first) in strays.items():
             if count > max(10, height // 5) and name not in self.types:
                 raise InputError(
@@ -267,6 +267,20 @@ class DataFile:
                 f"read {counted(count, 'other cell')} as missing, such as {first}."
             )
         return notes
+
+
+def _read(
+    block: Block, columns: Mapping[str, Column], rows: range | Ints, strays: _Strays
+) -> dict[str, pl.Series]:
+    values = {}
+    for name, column in columns.items():
+        values[name], failed = block.read(name, column)
+        if len(failed):
+            if name not in strays:
+                cell, row = block.cells[name][failed[0]], rows[failed[0]] + 1
+                strays[name] = 0, f"{quoted(cell)} in row {row:,}"
+            strays[name] = strays[name][0] + len(failed), strays[name][1]
+    return values
 
 
 def _kind(name: str, kind: str) -> str:

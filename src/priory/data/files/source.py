@@ -53,7 +53,7 @@ def rows_to_sample(file: DataFile) -> int:
 
 
 def sampled_features(file: DataFile, survey: Survey) -> pl.DataFrame:
-    return file.typed(pl.concat(block.cells for block in survey.blocks))
+    return file.typed(pl.concat(block.cells for block in survey.blocks), survey.origin)
 
 
 class FileSource(SurveyedSource):
