@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from safety.awkward import try_case
 from samples import counts
 from scipy import sparse
 from sklearn.base import clone
@@ -201,3 +202,13 @@ def test_random_indices_are_refused_or_read_as_scipy_reads_them(seed):
             with pytest.raises(InputError, match="malformed"):
                 model.predict_proba(matrix)
     assert verdicts == {True, False}
+
+
+def test_awkward_data_is_refused_or_gives_a_model_that_works(tmp_path):
+    taken = [try_case(seed, tmp_path / "m.priory") for seed in range(50)]
+    assert sum(taken) > 35
+
+
+def test_weights_that_overflow_a_gaussian_are_refused():
+    with pytest.raises(InputError, match="too large for weights"):
+        NaiveBayes("gaussian").fit([[0], [1e300], [1]], [0, 0, 1], sample_weight=[1e99] * 3)

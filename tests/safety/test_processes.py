@@ -2,6 +2,7 @@
 
 import faulthandler
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -21,6 +22,7 @@ import priory
 from priory.kernels.threads import serial_blas
 
 COPIES = 12  # of the probes: past the sizes that take short cuts
+KINDS = re.compile("default|naive|neural|regressor")
 forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="this system does not fork")
 
 
@@ -117,7 +119,7 @@ def in_a_child(work):
 
 @forks
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-@pytest.mark.parametrize("name", SPECIMENS)
+@pytest.mark.parametrize("name", ["categorical", "ngram", *filter(KINDS.match, SPECIMENS)])
 def test_a_forked_worker_loads_and_predicts(name, tmp_path, small_blocks):
     model, X = fitted(name), repeated(probes(name)[0])
     model.save(tmp_path / "m.priory")

@@ -12,6 +12,7 @@ from priory.data.schema import Schema
 from priory.data.sparse import Sparse
 from priory.data.stored import require, require_finite, stored
 from priory.data.values import Matrix, Measurements, bounded, entries, like, refuse_cells
+from priory.errors import InputError
 from priory.factors.base import ByCell, ByColumn, Factor, Joint, Scorer, Step, Terms, ratio
 from priory.factors.linear import row_sums
 from priory.factors.moments import Moments
@@ -108,7 +109,10 @@ class Gaussian(Factor[Matrix, Moments]):
             moments = _moments(cells, labels)
             if (moments.squares + moments.mean**2 < 1e280).all():
                 return moments
-        return _moments(_usable(cells, self.source.columns), labels)
+            moments = _moments(_usable(cells, self.source.columns), labels)
+            if not (moments.squares + moments.weight * moments.mean**2 < 1e300).all():
+                raise InputError("the values are too large for weights this large; scale either")
+        return moments
 
     def _parameters(self, statistics: Moments) -> tuple[Floats, Floats, Floats]:
         """Each class's mean and variance, and each column's own variance: 0 if it is constant."""
