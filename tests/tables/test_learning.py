@@ -38,7 +38,7 @@ def test_every_cut_is_the_best_one(seed):
     nodes, starts = np.zeros((16, 4), np.uint8), np.arange(0, 25, 6, dtype=np.int32)
     n_nodes = growing.grow(
         *(codes, starts, ordered, np.arange(300, dtype=np.int32), lanes, depth),
-        *(1.0, 0.5, 1e-3, 1.0, False, rng.random(99)),
+        *(1.0, 1e-3, 1.0, False, rng.random(99)),
         *(np.zeros((4 * 24, 4), np.float32), np.zeros((4, 4), np.int32), nodes),
     )
     reached = np.zeros(300, np.uint8)

@@ -13,6 +13,7 @@ from priory.kernels.jit import kernel
 COLUMN, LOW, WIDTH, CHILD = range(4)
 MOST_DEPTH = 7  # so that a byte can number the nodes
 LANES = 4  # a row's mass, then three contrasts between classes: one vector addition
+_ZERO, _EMPTY, _LEAST_MASS = np.float32(0), np.float32(1e-6), np.float32(0.05)
 
 
 def _add_lanes(target: Singles, at: Any, source: Singles, row: Any) -> None:
@@ -48,54 +49,56 @@ def _add_lanes_compiled(target, at, source, row):  # type: ignore[no-untyped-def
 
 @kernel
 def _best_range(
-    counts: Singles, first: int, n_codes: int, ordered: bool, ridge: float, least: float, at: float
-) -> tuple[float, int, int]:
-    """The gain, lowest and highest code of one column's best range.
+    counts: Singles,
+    first: int,
+    n_codes: int,
+    ordered: bool,
+    sums: tuple[np.float32, np.float32, np.float32, np.float32],
+    ridge: np.float32,
+    best: np.float32,
+    at: float,
+) -> tuple[np.float32, int, int]:
+    """The worth, lowest and highest code of one column's best range, if it is above `best`.
 
-    With `at` in [0, 1), only the cut at that share of the occupied codes is tried.
+    `sums` are the node's. With `at` in [0, 1), only the cut at that share of its codes is tried.
     """
-    mass = a = b = c = 0.0
-    lowest, highest = n_codes, 0
-    for code in range(n_codes):
-        cell = np.uint64(first + code)
-        if counts[cell, 0] > 1e-6:
-            mass += counts[cell, 0]
-            a += counts[cell, 1]
-            b += counts[cell, 2]
-            c += counts[cell, 3]
-            lowest, highest = min(lowest, code), code
-    unsplit = (a * a + b * b + c * c) / (mass + ridge)
-    best, best_low, best_high = unsplit, 0, 0
+    mass, a, b, c = sums
+    lowest, highest = 0, n_codes - 1
+    while lowest < highest and counts[np.uint64(first + lowest), 0] <= _EMPTY:
+        lowest += 1
+    while lowest < highest and counts[np.uint64(first + highest), 0] <= _EMPTY:
+        highest -= 1
+    best_low, best_high = 0, -1
     only = lowest + int(at * (highest - lowest)) if at >= 0 and ordered else -1
     for start in range(2 if ordered and lowest == 0 else 1):
-        in_mass = in_a = in_b = in_c = 0.0
-        for code in range(max(start, lowest), highest + 1):
+        in_mass = in_a = in_b = in_c = _ZERO
+        for code in range(max(start, lowest), 1 + (highest if only < 0 else only)):
             cell = np.uint64(first + code)
             if not ordered:
-                in_mass = in_a = in_b = in_c = 0.0
-            occupied = counts[cell, 0] > 1e-6
-            if occupied:
-                in_mass += counts[cell, 0]
-                in_a += counts[cell, 1]
-                in_b += counts[cell, 2]
-                in_c += counts[cell, 3]
-            tried = occupied if only < 0 else code == only
-            if tried and in_mass >= least and mass - in_mass >= least:
-                inside = in_a * in_a + in_b * in_b + in_c * in_c
-                outside = (a - in_a) ** 2 + (b - in_b) ** 2 + (c - in_c) ** 2
-                left, right = in_mass + ridge, mass - in_mass + ridge
-                both = inside * right + outside * left
-                if both > best * left * right:
-                    best, best_low, best_high = both / (left * right), start, code
+                in_mass = in_a = in_b = in_c = _ZERO
+            in_mass += counts[cell, 0]
+            in_a += counts[cell, 1]
+            in_b += counts[cell, 2]
+            in_c += counts[cell, 3]
+            if code < only:
+                continue
+            inside = in_a * in_a + in_b * in_b + in_c * in_c
+            out_a, out_b, out_c = a - in_a, b - in_b, c - in_c
+            left, right = in_mass + ridge, mass - in_mass + ridge
+            both = inside * right + (out_a * out_a + out_b * out_b + out_c * out_c) * left
+            if both > best * left * right and min(in_mass, mass - in_mass) >= _LEAST_MASS:
+                best, best_low, best_high = both / (left * right), start, code
     if not ordered:
         best_low = best_high
-    elif only < 0:
+    elif only < 0 and best_high > 0:
         # The cut goes halfway across the codes that no row has.
         following = best_high + 1
-        while following < highest and counts[first + following, 0] <= 1e-6:
+        while following < highest and counts[first + following, 0] <= _EMPTY:
             following += 1
+        while best_high > best_low and counts[first + best_high, 0] <= _EMPTY:
+            best_high -= 1
         best_high = (best_high + following - 1) // 2 if best_high else 0
-    return best - unsplit, best_low, best_high
+    return best, best_low, best_high
 
 
 @kernel
@@ -127,7 +130,6 @@ def grow(
     lanes: Singles,
     max_depth: int,
     ridge: float,
-    least_mass: float,
     least_gain: float,
     column_share: float,
     random_cuts: bool,
@@ -148,18 +150,24 @@ def grow(
     while top >= 0:
         node, begin, end, depth = stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3]
         first = top * n_cells
-        best, column, low, high = least_gain, -1, 0, 0
+        column, low, high = -1, 0, 0
         if depth < max_depth and end - begin > 1:
+            mass = a = b = c = _ZERO
+            for cell in range(np.uint64(first), np.uint64(first + starts[1])):
+                mass, a = mass + counts[cell, 0], a + counts[cell, 1]
+                b, c = b + counts[cell, 2], c + counts[cell, 3]
+            sums, damping = (mass, a, b, c), np.float32(ridge)
+            best = np.float32((a * a + b * b + c * c) / (mass + ridge) + least_gain)
             for j in range(codes.shape[1]):
                 throw = throw + 1 if throw + 1 < len(dice) else 0
                 if dice[throw] < column_share:
                     at = dice[throw] / column_share if random_cuts else -1.0
                     size = starts[j + 1] - starts[j]
-                    gain, a, b = _best_range(
-                        counts, first + starts[j], size, ordered[j], ridge, least_mass, at
+                    best, lowest, highest = _best_range(
+                        counts, first + starts[j], size, ordered[j], sums, damping, best, at
                     )
-                    if gain > best:
-                        best, column, low, high = gain, j, a, b
+                    if highest >= 0:
+                        column, low, high = j, lowest, highest
         nodes[node, COLUMN], nodes[node, LOW] = max(column, 0), low
         nodes[node, WIDTH], nodes[node, CHILD] = high - low, 0
         if column < 0:

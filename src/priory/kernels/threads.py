@@ -95,9 +95,9 @@ def spans(n_rows: int, step: int) -> list[tuple[int, int]]:
 
 
 def in_order(
-    work: Callable[[Item], Result], items: Iterable[Item], most_threads: int = 1024
+    work: Callable[[Item], Result], items: Iterable[Item], most_threads: int = 1024, ahead: int = 2
 ) -> Iterator[Result]:
-    """Yield `work(item)` for each item in order, holding only a few results at a time."""
+    """Yield `work(item)` for each item in order, holding only `ahead` results for each thread."""
     threads = min(thread_count(), len(items) if isinstance(items, Sized) else most_threads)
     if threads <= 1:
         yield from map(work, items)
@@ -107,11 +107,11 @@ def in_order(
         pending: deque[Future[Result]] = deque()
         for item in items:
             pending.append(pool.submit(work, item))
-            if len(pending) > 2 * threads:
+            if len(pending) > ahead * threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
 
 
 def run_all(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    return list(in_order(work, items))
+    return list(in_order(work, items, ahead=len(items)))

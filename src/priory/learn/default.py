@@ -16,9 +16,9 @@ from priory.data.schema import Kind
 from priory.data.source import Sample, Source
 from priory.data.table import Table
 from priory.errors import InputError
-from priory.factors.base import Scorer
 from priory.kernels.arrays import Floats, Ints
 from priory.kernels.softmax import softmax
+from priory.kernels.threads import run_all
 from priory.learn.counting import count
 from priory.learn.options import non_negative, whole
 from priory.learn.validation import accuracy_and_interval
@@ -39,15 +39,16 @@ def fit_default(source: Source, class_weight: Any = None, random_state: int | No
     used = [pair for pair in zip(candidates, weights.terms, strict=True) if pair[1].any()]
     factors = [factor for candidate, _ in used for factor in candidate.factors]
     counted = iter(count(_Rescaled(source, unit), factors).scorers() if factors else ())
-    scorers: list[Scorer[Any]] = []
-    for candidate, terms in used:
-        scorers += candidate.finish(terms, list(islice(counted, len(candidate.factors))))
+    tasks = [(each, terms, list(islice(counted, len(each.factors)))) for each, terms in used]
+    finished = run_all(lambda task: task[0].finish(*task[1:]), tasks)
+    scorers = [scorer for some in finished for scorer in some]
 
     training = Training(source.n_rows, source.n_labeled)
     if source.n_labeled > 1:
         labels = sample.labels[sample.labels.labeled[held]]
-        right = (weights.held_out + emphasis).argmax(axis=1) == labels.index
-        accuracy, interval = accuracy_and_interval(right.astype(np.float64), labels.weight)
+        accuracy, interval = _expected_accuracy(
+            (weights.held_out + emphasis).argmax(axis=1), labels
+        )
         training = replace(training, expected_accuracy=accuracy, accuracy_interval=interval)
     bias = weights.bias
     if not len(source.schema.of_kind(Kind.NUMBER, Kind.CATEGORY, Kind.DATE)):
@@ -63,6 +64,13 @@ def held_out_probabilities(sample: Sample, random_state: int | None = 0) -> Floa
     scores = weights.held_out[np.argsort(held)]
     softmax(scores)
     return scores
+
+
+def _expected_accuracy(guesses: Ints, labels: Labels) -> tuple[float, tuple[float, float]]:
+    """Never below chance: where nothing is learned, leaving a row out tips a tie against it."""
+    right, shares = guesses == labels.index, labels.class_weights() / labels.weight.sum()
+    better = max(right, shares[guesses], key=lambda hits: float(hits @ labels.weight))
+    return accuracy_and_interval(better.astype(np.float64), labels.weight)
 
 
 class _Verdict(NamedTuple):
@@ -100,7 +108,11 @@ def _judge(sample: Sample, random_state: int | None, every_row: bool) -> _Verdic
     least, verdict = weigh(candidates)
     if len(held) < len(labels):
         # With this many labels, a candidate that adds nothing shows, and predicting skips it.
-        for candidate in reversed(candidates):
+        pairs = zip(candidates, verdict.weights.terms, strict=True)
+        useful = [candidate for candidate, terms in pairs if terms.any()]
+        if len(useful) < len(candidates):
+            least, verdict = weigh(useful)
+        for candidate in reversed(useful):
             loss, without = weigh([each for each in verdict.candidates if each is not candidate])
             if loss <= least * (1 + candidate.least_gain):
                 least, verdict = loss, without

@@ -43,7 +43,7 @@ def leaking_columns(source: Source) -> Ints:
     rows = _class_by_class(sample.labels.index)[:_ROWS]
     if schema.sparse:
         stored, counts = np.unique(sample.table.take(rows).data.indices, return_counts=True)
-        columns = np.intersect1d(columns, stored[np.argsort(-counts)[:_SPARSE_COLUMNS]])
+        columns = columns[np.isin(columns, stored[np.argsort(-counts)[:_SPARSE_COLUMNS]])]
     screened = rows[: max(_SCREENING_ROWS, 8 * len(source.classes))]
     columns = columns[_changes(sample, screened, columns, 3) <= _SCREENING_SHARE]
     return columns[_changes(sample, rows, columns, len(rows) // 2) <= _SHARE]

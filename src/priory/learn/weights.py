@@ -13,7 +13,8 @@ from priory.kernels.arrays import Codes, Floats, Singles
 _SCALE_PENALTY = 5.0  # against scaling all weights at once, which a few labels can judge
 _BIAS_PENALTY = 4.0
 _IMAGINED_ROWS = 4.0  # of each class, in the shares that the biases are pulled toward
-_MAX_CELLS = 1 << 23
+_MOST_BIASES = 128  # with more classes, each has too few rows to move its bias
+_MAX_CELLS = 1 << 22
 _MAX_STEPS = 30
 _TOLERANCE = 0.02  # nats, over all rows
 
@@ -74,20 +75,25 @@ def learn_weights(
     log_shares = np.log(np.maximum(class_weight / class_weight.sum(), 1e-12))
     if n_terms == 0:
         return Weights([], log_shares, np.tile(log_shares, (n_rows, 1)))
-    precision = _BIAS_PENALTY * np.eye(n_terms + n_classes)
+    bias = np.log(class_weight + _IMAGINED_ROWS)
+    n_biases = n_classes if n_classes <= _MOST_BIASES else 0
+    precision = _BIAS_PENALTY * np.eye(n_terms + n_biases)
     covariance = np.diag(1 / penalty) + np.outer(prior, prior) / _SCALE_PENALTY
     precision[:n_terms, :n_terms] = np.linalg.inv(covariance)
-    center = np.concatenate([prior, np.log(class_weight + _IMAGINED_ROWS)])
+    center = np.concatenate([prior, np.zeros(n_biases)])
 
     # Nothing can predict a class's only row, so it says nothing about whom to trust.
     alone = class_weight[classes] <= row_weight * (1 + 1e-9)
     weight = np.where(alone, 0.0, row_weight)
     step = -(-evidence.size // _MAX_CELLS)
     weight[np.arange(n_rows) % step > 0] = 0
-    problem = _Problem(np.ascontiguousarray(evidence[:, ::step]), classes[::step], weight[::step])
-    best, spread = _minimize(problem, center, precision)
-    held_out = _Problem(evidence, classes, weight).held_out_scores(best, spread)
-    terms, bias = np.split(best[:n_terms], ends[:-1]), best[n_terms:]
+    some = np.ascontiguousarray(evidence[:, ::step])
+    best, spread = _minimize(
+        _Problem(some, bias, classes[::step], weight[::step]), center, precision
+    )
+    held_out = _Problem(evidence, bias, classes, weight).held_out_scores(best, spread)
+    terms = np.split(best[:n_terms], ends[:-1])
+    bias[:n_biases] += best[n_terms:]
     for candidate, own in zip(candidates, terms, strict=True):
         if candidate.intercepts is not None:
             bias = bias + own @ candidate.intercepts
@@ -95,17 +101,20 @@ def learn_weights(
 
 
 class _Problem:
-    """Log loss as a function of one vector: the terms' weights, then the classes' biases."""
+    """Log loss as a function of one vector: the terms' weights, then any changes to `bias`."""
 
-    def __init__(self, evidence: Singles, classes: Codes, weight: Floats) -> None:
-        self.evidence = evidence
+    def __init__(self, evidence: Singles, bias: Floats, classes: Codes, weight: Floats) -> None:
+        self.evidence, self.bias = evidence, bias
+        self.n_biases = len(bias) if len(bias) <= _MOST_BIASES else 0
         self.classes, self.weight = np.ascontiguousarray(classes), np.ascontiguousarray(weight)
         self.n_terms = len(evidence)
         self.flat = evidence.reshape(self.n_terms, -1)
 
     def scores(self, point: Floats) -> Floats:
         summed = point[: self.n_terms].astype(np.float32) @ self.flat
-        return summed.reshape(self.evidence.shape[1:]) + point[self.n_terms :]
+        bias = self.bias.copy()
+        bias[: self.n_biases] += point[self.n_terms :]
+        return summed.reshape(self.evidence.shape[1:]) + bias
 
     def loss(self, point: Floats) -> tuple[float, Floats]:
         """The loss, and its gradient with respect to the scores."""
@@ -113,23 +122,26 @@ class _Problem:
         return softmax_cross_entropy(slopes, self.classes, self.weight), slopes
 
     def derivatives(self, slopes: Floats) -> tuple[Floats, Floats]:
-        gradient = np.concatenate([self.flat @ slopes.astype(np.float32).ravel(), slopes.sum(0)])
-        mass = slopes.copy()
+        ones, learned = np.ones(len(slopes), np.float32), slice(self.n_biases)
+        mass = slopes.astype(np.float32)
+        gradient = np.concatenate([self.flat @ mass.ravel(), ones @ mass[:, learned]])
         mass[np.arange(len(mass)), self.classes] += self.weight
-        shares = mass / np.maximum(self.weight, 1e-300)[:, None]
+        shares = mass / np.maximum(self.weight, 1e-30)[:, None].astype(np.float32)
         centered = self.evidence - np.einsum("trc,rc->tr", self.evidence, shares)[:, :, None]
         weighted = centered * mass
         terms = weighted.reshape(self.n_terms, -1) @ centered.reshape(self.n_terms, -1).T
-        across = np.ones(len(mass)) @ weighted
-        biases = np.diag(mass.sum(0)) - mass.T @ shares
+        across = ones @ weighted[:, :, learned]
+        biases = np.diag(ones @ mass[:, learned]) - mass[:, learned].T @ shares[:, learned]
         return gradient.astype(np.float64), np.block([[terms, across], [across.T, biases]])
 
     def held_out_scores(self, point: Floats, spread: Floats) -> Floats:
         """One Newton step takes each row back out of the weights."""
-        slopes = self.loss(point)[1]
-        moves = np.hstack([np.einsum("trc,rc->rt", self.evidence, slopes), slopes]) @ spread
-        shifts = np.einsum("trc,rt->rc", self.evidence, moves[:, : self.n_terms])
-        return np.asarray(self.scores(point) + shifts + moves[:, self.n_terms :])
+        slopes, scores = self.loss(point)[1].astype(np.float32), self.scores(point)
+        pulls = np.einsum("trc,rc->rt", self.evidence, slopes)
+        moves = (np.hstack([pulls, slopes[:, : self.n_biases]]) @ spread).astype(np.float32)
+        scores += np.einsum("trc,rt->rc", self.evidence, moves[:, : self.n_terms])
+        scores[:, : self.n_biases] += moves[:, self.n_terms :]
+        return scores
 
 
 def _minimize(problem: _Problem, center: Floats, precision: Floats) -> tuple[Floats, Floats]:

@@ -1,6 +1,5 @@
 """Small tables counted on each other's residuals: the expert for thresholds and interactions."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,35 +15,35 @@ from priory.learn.weights import Candidate
 _PRIOR = 0.28
 _ROUNDS_A_CHECK = 4
 _MOST_VALUES = 2**22  # nodes times classes in the model
-_MOST_WORK = 3e8  # rows times classes times rounds
+_MOST_WORK = 1.2e8  # rows times classes times rounds
+_COLUMN_SHARE = 0.5  # tried at each node
+_DRAWN_ROWS = 6_000  # from which a tree's cuts are chosen
+_LEAST_GAIN = 1e-4  # nats a row
+_RAMP = 60  # rounds in which the rate grows by its first value
+_LAST_ROUNDS = 0.3  # as a share of the first; they let the held-out rows teach too
 
 
 class _Plan(NamedTuple):
     depth: int
+    first_rate: float  # noisy classes need short steps, and are learned in a few rounds
     rate: float
     least_rounds: int
     most_rounds: int
+    patience: int  # rounds without a gain before it stops
     random_cuts: float  # the share of trees that try one random cut a column instead of all
-    column_share: float = 0.5
     cut_ridge: float = 3.0
     leaf_ridge: float = 1.0
     significance: float = 1.0  # the least gain of a cut, over what chance gives one
-    drawn_rows: int = 8_000
-    patience: int = 16
-    gain: float = 1e-4
-    extra: float = 0.3
-    first_rate: float = 0.08
-    ramp: float = 60
 
 
 def _plan(trial: Trial) -> _Plan:
     n_rows, n_classes = len(trial.labels), trial.labels.n_classes
     if n_rows <= FEW_LABELS:
-        return _Plan(3, 0.35, 28, 28, 0.5, cut_ridge=1.0, significance=0.0, first_rate=0.35)
-    most = int(np.clip(_MOST_WORK / (n_rows * n_classes), 32, 300))
+        return _Plan(3, 0.35, 0.35, 28, 28, 28, 0.5, cut_ridge=1.0, significance=0.0)
+    most = int(np.clip(_MOST_WORK / (n_rows * n_classes), 16, 300))
     if n_rows < MANY_LABELS:
-        return _Plan(5, 0.25, 16, min(most, 100), 0.25, first_rate=0.15)
-    return _Plan(MOST_DEPTH, 0.25, 8, most, 0.1)
+        return _Plan(5, 0.25, 0.35, 12, min(most, 48), 8, 0.25)
+    return _Plan(MOST_DEPTH, 0.08, 0.25, 8, most, 16, 0.2, leaf_ridge=0.5)
 
 
 class _Grower:
@@ -63,13 +62,13 @@ class _Grower:
         self.nodes = np.zeros((2 ** (plan.depth + 1), 4), np.uint8)
         self.dice = rng.random(2**14)
         self.contrasts = _contrasts(n_classes, rng)
-        self.column_share = max(plan.column_share, min(2.5 / len(self.columns), 1.0))
+        self.column_share = max(_COLUMN_SHARE, min(2.5 / len(self.columns), 1.0))
 
     def add_tree(self, shares: Singles, weight: Singles, rate: float) -> tuple[Bytes, Singles]:
         """Grow a tree on the residuals and update `shares`. Gives its nodes and their values."""
         plan, (start, offset, cuts, turn) = self.plan, self.rng.random(4).tolist()
         total = trees.measure(shares.reshape(-1), self.own, weight, self.size)
-        step = max(total / min(plan.drawn_rows, 0.7 * len(weight)), 0.01)
+        step = max(total / min(_DRAWN_ROWS, 0.7 * len(weight)), 0.01)
         rows = self.rows[: trees.draw(self.size, step, start, self.rows)]
         contrasts = self.contrasts[int(turn * len(self.contrasts))]
         chance = trees.sketch(
@@ -83,7 +82,6 @@ class _Grower:
             self.lanes,
             plan.depth,
             plan.cut_ridge,
-            0.05,
             max(plan.significance * chance, 1e-3),
             self.column_share,
             cuts < plan.random_cuts,
@@ -123,10 +121,9 @@ class _Booster:
         self.trees: list[tuple[Bytes, Singles]] = []
 
     def add_trees(self, grower: _Grower, n_rounds: int) -> None:
-        """Steps start short: noisy classes, which need them so, are learned in a few rounds."""
         plan = grower.plan
         for _ in range(n_rounds):
-            rate = min(plan.first_rate * (1 + len(self.trees) / plan.ramp), plan.rate)
+            rate = min(plan.first_rate * (1 + len(self.trees) / _RAMP), plan.rate)
             self.trees.append(grower.add_tree(self.shares, self.weight, rate))
 
 
@@ -143,7 +140,7 @@ def boosted(trial: Trial, rng: np.random.Generator) -> Candidate:
             booster.add_trees(grower, _ROUNDS_A_CHECK)
             own = booster.shares.take(grower.own[booster.part])
             loss -= labels.weight[booster.part] @ np.log(own + 1e-6) / held_weight
-        if loss < best_loss - plan.gain or rounds <= plan.least_rounds:
+        if loss < best_loss - _LEAST_GAIN or rounds <= plan.least_rounds:
             best_loss, best_rounds = loss, rounds
             best_shares = [booster.shares.copy() for booster in boosters]
         size = sum(values.size for booster in boosters for _, values in booster.trees)
@@ -153,19 +150,18 @@ def boosted(trial: Trial, rng: np.random.Generator) -> Candidate:
     for booster, shares in zip(boosters, best_shares, strict=True):
         booster.trees, booster.shares = booster.trees[:best_rounds], shares
         evidence.append(np.log(shares[:, booster.part] / booster.prior).T)
-    if len(boosters) == 1:  # a few more rounds let the held-out rows teach too
-        boosters[0].weight = labels.weight.astype(np.float32)
-        boosters[0].add_trees(grower, round(plan.extra * best_rounds))
-    grown = [tree for booster in boosters for tree in booster.trees if len(tree[0]) > 1]
-    final = Trees(
-        grower.view,
-        np.concatenate([grower.nodes[:0], *(nodes for nodes, _ in grown)]),
-        offsets_of([len(nodes) for nodes, _ in grown]),
-        np.hstack([boosters[0].shares[:, :0], *(values for _, values in grown)]).T,
-    )
 
     def finish(weight: Floats, _: object) -> list[Trees]:
-        values = np.ascontiguousarray(final.values * np.float32(weight[0] / len(boosters)))
-        return [replace(final, values=values)] if grown else []
+        if len(boosters) == 1:
+            boosters[0].weight = labels.weight.astype(np.float32)
+            boosters[0].add_trees(grower, round(_LAST_ROUNDS * best_rounds))
+        grown = [tree for booster in boosters for tree in booster.trees if len(tree[0]) > 1]
+        if not grown:
+            return []
+        nodes, values = zip(*grown, strict=True)
+        scaled = np.ascontiguousarray(np.hstack(values).T * np.float32(weight[0] / len(boosters)))
+        return [
+            Trees(grower.view, np.concatenate(nodes), offsets_of(list(map(len, nodes))), scaled)
+        ]
 
     return trial.candidate(np.concatenate(evidence)[:, None], _PRIOR, finish)

@@ -34,8 +34,8 @@ def level_tables(sample: Sample, columns: Ints, held: Ints) -> list[Candidate]:
         return []
     levels = common_levels(table, columns, _MOST_CELLS // labels.n_classes)
     codes = table.read(levels).T
-    tried = [_left_out(column, labels, held) for column in codes]
-    gains = np.array([gain for gain, _, _ in tried])
+    tried = [_best_strength(column, labels, held) for column in codes]
+    gains, strengths = np.array(tried).T
     best = np.sort(np.argsort(-gains, kind="stable")[: min(_MOST_COLUMNS, (gains > 1).sum())])
     if not len(best):
         return []
@@ -48,8 +48,9 @@ def level_tables(sample: Sample, columns: Ints, held: Ints) -> list[Candidate]:
         assert isinstance(lookup, Lookup)
         return [Lookup(grid, lookup.table * weights[grid.term_of_cell, None])]
 
-    factor = Shrunk(grid, np.array([tried[j][1] for j in best]))
-    evidence = np.stack([tried[j][2] for j in best], axis=1, dtype=np.float32)
+    factor = Shrunk(grid, strengths[best])
+    left_out = [_left_out(codes[j], labels, held, strengths[j]) for j in best]
+    evidence = np.stack(left_out, axis=1, dtype=np.float32)
     return [Candidate(evidence, 0.0, 4.0, finish, (factor,))]
 
 
@@ -67,13 +68,23 @@ def _with_many_levels(table: Table, columns: Ints) -> Ints:
     return np.sort(np.concatenate([words[n_words > MOST_INDICATORS], others[usable]]))
 
 
-def _left_out(codes: Codes, labels: Labels, held: Ints) -> tuple[float, float, Floats]:
-    """The best strength's gain in nats, that strength, and its evidence for the held-out rows."""
-    cells = codes + 1
-    counts = count_cells(cells[:, None], int(cells.max()) + 1, labels)[cells[held]]
-    own, weight = (np.arange(len(held)), labels.index[held]), labels.weight[held]
-    counts[own] = np.maximum(counts[own] - weight, 0)
-    shares = (labels.class_weights() / labels.weight.sum()).clip(1e-12)
-    tried = [(strength, log_lifts(counts, shares, strength)) for strength in _STRENGTHS]
-    strength, evidence = max(tried, key=lambda each: float(weight @ each[1][own]))
-    return float(weight @ evidence[own]), strength, evidence
+def _counts(codes: Codes, labels: Labels) -> tuple[Floats, Floats]:
+    """The (levels + 1, classes) counts, and the class shares."""
+    counts = count_cells(codes[:, None] + 1, int(codes.max()) + 2, labels)
+    return counts, (labels.class_weights() / labels.weight.sum()).clip(1e-12)
+
+
+def _best_strength(codes: Codes, labels: Labels, held: Ints) -> tuple[float, float]:
+    """The most nats that the held-out rows gain, and the strength at which they do."""
+    counts, shares = _counts(codes, labels)
+    cells, index, weight = codes[held] + 1, labels.index[held], labels.weight[held]
+    own = np.maximum(counts[cells, index] - weight, 0) / shares[index]
+    rows = np.maximum(counts.sum(axis=1)[cells] - weight, 0)
+    return max((float(weight @ np.log((own + s) / (rows + s))), s) for s in _STRENGTHS)
+
+
+def _left_out(codes: Codes, labels: Labels, held: Ints, strength: float) -> Floats:
+    counts, shares = _counts(codes, labels)
+    counts, own = counts[codes[held] + 1], (np.arange(len(held)), labels.index[held])
+    counts[own] = np.maximum(counts[own] - labels.weight[held], 0)
+    return log_lifts(counts, shares, strength)

@@ -13,7 +13,7 @@ from priory.learn.weights import Candidate
 _RATE = 0.025
 _DECAY = 40.0  # over the number of rows
 _EPOCHS = 30
-_MOST_WORK = 2e7  # rows drawn, times classes
+_MOST_WORK = 4e7  # rows drawn, times classes
 _LAST_STEPS = 0.2  # as a share of the first; they let the held-out rows teach too
 
 

@@ -22,7 +22,10 @@ from priory.learn.experts.trial import FEW_LABELS, Trial
 from priory.learn.weights import Candidate
 
 _MOST_COLUMNS = 200
-_WORTH_THREADS = 2**15  # cells
+_PICKED_COLUMNS = 160
+_MOST_PICKS = 5
+_MOST_SCORES = 2**24  # in one array with an axis for the classes
+_MOST_LINES = 100
 _REPEATS_BY_CHANCE = 10
 _ENOUGH_FOR_NETWORKS = 120
 
@@ -42,7 +45,9 @@ def table_candidates(
 
         # Picking from thousands of columns finds chance patterns, so each part gets its own pick.
         wide = Wide(labeled, columns)
-        picks = [wide.best_columns(part, _MOST_COLUMNS) for part in parts]
+        step = -(-len(parts) // _MOST_PICKS)
+        parts = [np.concatenate(parts[i : i + step]) for i in range(0, len(parts), step)]
+        picks = [wide.best_columns(part, _PICKED_COLUMNS) for part in parts]
         by_part = [_narrow(sample, pick, [p], rng) for pick, p in zip(picks, parts, strict=True)]
         candidates = [
             replace(each[0], evidence=np.concatenate([one.evidence for one in each]))
@@ -59,19 +64,19 @@ def _narrow(
         return []
     experts = _experts(trial)
     tasks = list(zip(experts, rng.spawn(len(experts)), strict=True))
-    if trial.codes.size < _WORTH_THREADS:
+    if networks not in experts:
         return [expert(trial, seed) for expert, seed in tasks]
     return run_all(lambda task: task[0](trial, task[1]), tasks)
 
 
 def _experts(trial: Trial) -> list[Expert]:
-    n_labels = len(trial.labels)
+    n_labels, n_classes = len(trial.labels), trial.labels.n_classes
     few = n_labels <= FEW_LABELS
     suited = {
-        boosted: True,
+        boosted: n_labels * n_classes <= _MOST_SCORES,
         networks: n_labels >= _ENOUGH_FOR_NETWORKS,
-        naive: True,
-        linear: True,
+        naive: trial.view.grid.n_cells * n_classes <= _MOST_SCORES // 4,
+        linear: n_classes <= _MOST_LINES,
         densities: True,
         surface: few,
         clusters: few and len(trial.unlabeled) >= LEAST_UNLABELED,

@@ -14,6 +14,7 @@ from priory.data.features import Features
 from priory.data.labels import Labels
 from priory.data.source import Sample
 from priory.factors.base import Factor, Scorer
+from priory.factors.lookup import grouped
 from priory.kernels.arrays import Bytes, Floats, Ints, Singles
 from priory.learn.validation import folds_of
 from priory.learn.weights import Candidate
@@ -21,6 +22,9 @@ from priory.learn.weights import Candidate
 FEW_LABELS = 400  # up to here, even the choice of feature scales must not see held-out labels
 MANY_LABELS = 3_000  # from here on, one held-out part judges well enough
 _MOST_HELD_OUT = 8_000
+_MOST_HELD_SCORES = 2**19  # rows times classes
+_LEAST_HELD_OUT = 800
+_SURVEYED_ROWS = 20_000
 _UNLABELED_ROWS = 1_000
 _PENALTY = 20.0  # on an expert's weight; see `Candidate`
 
@@ -31,7 +35,8 @@ def held_out_parts(labels: Labels, rng: np.random.Generator, every_row: bool = F
     seed = int(rng.integers(2**32))
     plenty = n_rows >= MANY_LABELS and n_rows - labels.class_rows().max() >= MANY_LABELS / 8
     if plenty and not every_row:
-        n_parts = max(8, n_rows // _MOST_HELD_OUT)
+        wanted = min(n_rows // 8, _MOST_HELD_OUT, _MOST_HELD_SCORES // labels.n_classes)
+        n_parts = max(n_rows // max(wanted, _LEAST_HELD_OUT), 5)
         return [folds_of(labels.index, n_parts, seed)[n_parts // 2]]
     n_parts = 10 if n_rows <= FEW_LABELS else 5 if n_rows < MANY_LABELS else 3
     return folds_of(labels.index, n_parts, seed)
@@ -98,12 +103,18 @@ class Trial:
 
     def _relevance(self, weight: Floats) -> Floats:
         """The share of each feature's variance that lies between the classes."""
-        members = np.zeros((self.labels.n_classes, len(weight)), np.float32)
-        members[self.labels.index, np.arange(len(weight))] = weight
-        rows, sums = members.sum(axis=1, dtype=np.float64), members @ self.features
+        n_classes = self.labels.n_classes
+        some, stands_for = self.subset(_SURVEYED_ROWS, np.random.default_rng(0))
+        features, index, weight = (
+            self.features[some],
+            self.labels.index[some],
+            weight[some] * stands_for,
+        )
+        weighted = features * weight[:, None]
+        rows, sums = np.bincount(index, weight, n_classes), grouped(weighted, index, n_classes)
         total = max(rows.sum(), 1e-30)
         mean = sums.sum(axis=0) / total
-        spread = np.einsum("r,rf,rf->f", members.sum(axis=0), self.features, self.features) / total
+        spread = np.einsum("rf,rf->f", weighted, features) / total
         spread = np.maximum(spread - mean * mean, 0) + 0.1 * self.variance + 0.02
         between = 1 / (rows * (1 - rows / total) + 1) @ (sums - np.outer(rows, mean)) ** 2
         own = np.minimum(between / (total * spread), 0.95) + 1e-9

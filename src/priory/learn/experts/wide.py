@@ -54,6 +54,11 @@ class Wide:
         self.matrix = (amounts.to_scipy() if isinstance(amounts, Sparse) else amounts).astype("f4")
         self.means = np.asarray(self.matrix.mean(axis=0))
         self.variances = np.maximum((self.matrix**2).mean(axis=0) - self.means**2, 0)
+        if len(self.means) > (most := _MOST_WEIGHTS // self.labels.n_classes):
+            kept, view = np.sort(np.argsort(-self.variances, kind="stable")[:most]), self.view
+            self.view = Scaled(view.columns[kept], view.center[kept], view.spread[kept])
+            self.matrix, self.means = self.matrix[:, kept], self.means[kept]
+            self.variances = self.variances[kept]
         self.categories = columns[is_category]
         if len(self.categories):
             levels = common_levels(table, self.categories, MOST_INDICATORS)
