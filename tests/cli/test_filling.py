@@ -121,9 +121,10 @@ def test_labels_come_back_as_given(cli, pair, name):
     assert load(f"predicted-{name}")["prediction"].equals(whole, check_dtypes=True)
 
 
-def test_the_models_schema_types_the_file_to_predict(cli):
+@pytest.mark.parametrize("model", ["auto", "naive", "tree", "neural"])
+def test_the_models_schema_types_the_file_to_predict(cli, model):
     Path("a.csv").write_text("code,size,town,y\n" + "01,1,Rome,a\n2,2,Oslo,b\n01,3,Rome,a\n" * 9)
-    cli(f"train a.csv -l y {NAIVE}")
+    cli(f"train a.csv -l y --model {model}")
     Path("plain.csv").write_text("code,size,town\n2,,Oslo\n01,,Rome\n")
     Path("other.csv").write_text("TOWN;extra;Size;Code\nOSLO ;1;;2\n")
     plain, other = (cli(f"predict a.priory {name}.csv").splitlines() for name in ("plain", "other"))

@@ -55,6 +55,8 @@ def test_values(column, cells, values):
         "31.01.2024",
         "31-Jan-24",
         "January 31, 2024",
+        "Wednesday, January 31st, 2024",
+        "31st Jan 2024",
     ],
 )
 def test_dates(column, cell):
@@ -67,11 +69,16 @@ def test_dates(column, cell):
         "2024-01-31 13:05",
         "2024-01-31T15:05:00+02:00",
         "1/31/2024 1:05 PM",
+        "Wed, 31 Jan 2024 13:05:00 GMT",
         "2024-01-31T13:05:00.0Z",
     ],
 )
 def test_times(column, cell):
     assert column([cell])[0] == [datetime(2024, 1, 31, 13, 5)]
+
+
+def test_versions_are_no_dates(column):
+    assert column(["1.2.3", "10.11.12", "10.11.13"])[0] == ["1.2.3", "10.11.12", "10.11.13"]
 
 
 def test_day_or_month_first_is_never_guessed(column):

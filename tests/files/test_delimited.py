@@ -72,6 +72,15 @@ def test_no_row_is_dropped_without_a_word(saved, twin, word):
     assert any(word in note for note in file.notes)
 
 
+def test_an_unlabeled_last_row_is_no_total(saved):
+    assert read(saved("op,n,y\nsum,1,a\nmean,2,b\nsum,4,\n")).height == 3
+
+
+def test_a_name_that_was_taken_for_data_names_the_option(saved):
+    with pytest.raises(InputError, match="pass --header"):
+        read(saved("a,y\np,x\nq,y\n"), label="y")
+
+
 def test_standard_input(monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode())))
     assert read("-").shape == (4, 5)

@@ -1,5 +1,4 @@
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
@@ -13,9 +12,6 @@ from priory.cli.options import (
     TrainingOptions,
     grouped,
 )
-
-if TYPE_CHECKING:
-    import polars as pl
 
 Output = Annotated[
     str | None,
@@ -62,15 +58,8 @@ def fill(
     model, source = steps.trained(file, training, scheduler)
     show_training(console, file, source, model)
     guesser = Guesser(model, file, min_confidence, proba)
-
-    def frames() -> Iterator["pl.DataFrame"]:
-        with steps.working("Filling") as update:
-            for batch in file.batches():
-                yield guesser.filled(batch)
-                update("Filling", file.done)
-
     said = set(file.notes)
-    steps.deliver(output, frames(), file)
+    steps.deliver(output, steps.answered(file, "Filling", guesser.filled), file)
     terminal.show_notes(note for note in file.notes if note not in said)
     guesser.tally.show(console, "Filled")
     if source.n_labeled + file.n_guessed == source.n_rows:

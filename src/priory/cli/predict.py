@@ -1,12 +1,8 @@
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from priory.cli.options import File, FileOptions, MinConfidence, ModelFile, Proba, grouped
-
-if TYPE_CHECKING:
-    import polars as pl
 
 Output = Annotated[
     str,
@@ -48,14 +44,7 @@ def predict(
     file = steps.open_to_predict(path, model, reading)
     check_output(output, file)
     guesser = Guesser(model, file, min_confidence, proba)
-
-    def frames() -> Iterator["pl.DataFrame"]:
-        with steps.working("Predicting") as update:
-            for batch in file.batches():
-                yield guesser.predicted(batch)
-                update("Predicting", file.done)
-
-    steps.deliver(output, frames(), file)
+    steps.deliver(output, steps.answered(file, "Predicting", guesser.predicted), file)
     terminal.show_notes(file.notes)
     if output != "-":
         guesser.tally.show(terminal.out, "Predicted")

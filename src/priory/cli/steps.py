@@ -183,6 +183,16 @@ def beside(file: DataFile, ending: str, may_exist: bool = False) -> str:
     return name
 
 
+def answered(
+    file: DataFile, task: str, answer: Callable[[Batch], pl.DataFrame]
+) -> Iterator[pl.DataFrame]:
+    """The rows to write for each batch, with progress."""
+    with working(task) as update:
+        for batch in file.batches():
+            yield answer(batch)
+            update(task, file.done)
+
+
 def deliver(output: str, frames: Iterable[pl.DataFrame], file: DataFile) -> None:
     """Write the rows. A terminal gets the first few in a table, and never the raw cells."""
     if output != "-" or not sys.stdout.isatty():

@@ -66,7 +66,7 @@ class DataFile:
         self.parts = [open_rows(origin, reading, expected) for origin in find_origins(path)]
         self.rows = self.parts[0]
         self.name = self.rows.origin.name if len(self.parts) == 1 else os.fspath(path)
-        self.names = Names(self.rows.columns, self.name)
+        self.names = Names(self.rows.columns, self.name, self.rows.headed)
         self.label = self.rows.label if label is None else self.names.find(label)
         self.types = {self.names.find(name): _kind(name, kind) for name, kind in types.items()}
         confidence, mark = map(self.names.get, fill_columns(self.label or ""))

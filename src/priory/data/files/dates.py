@@ -6,18 +6,22 @@ from dataclasses import dataclass
 
 import polars as pl
 
-_TIME = r"(?:(?:T|,? +)\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m|z|utc|[-+]\d\d(?::?\d\d)?)?)?"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_ORDINAL = r"(?:st|nd|rd|th)?"
+_TIME = (
+    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?"
+    r"(?:(?P<half>[ap]m)|z|utc|gmt|(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?"
+)
 _DAYS = {
     "ymd": r"\d{4}[-/.]\d\d?[-/.]\d\d?",
     "either": r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d",
-    "d-name-y": r"\d\d?\.?[- ][a-z]{3,9}\.?[- ]\d\d(?:\d\d)?",
-    "name-d-y": r"[a-z]{3,9}\.? \d\d?,? \d{4}",
+    "d-name-y": rf"\d\d?{_ORDINAL}\.?[- ][a-z]{{3,9}}\.?[- ]\d\d(?:\d\d)?",
+    "name-d-y": rf"[a-z]{{3,9}}\.? \d\d?{_ORDINAL},? \d{{4}}",
 }
-_SHAPES = {order: re.compile(f"(?:{day}){_TIME}", re.IGNORECASE) for order, day in _DAYS.items()}
+_SHAPES = {order: re.compile(f"(?i){_WEEKDAY}(?:{day}){_TIME}") for order, day in _DAYS.items()}
 _PARTS = (
-    r"(?i)^\s*(?P<a>\d{1,4}|[a-z]+)[-/., ]+(?P<b>\d\d?|[a-z]+)[-/., ]+(?P<c>\d{1,4})"
-    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?"
-    r"(?:(?P<half>[ap]m)|z|utc|(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?\s*$"
+    rf"(?i)^\s*{_WEEKDAY}(?P<a>\d{{1,4}}|[a-z]+){_ORDINAL}[-/., ]+"
+    rf"(?P<b>\d\d?|[a-z]+){_ORDINAL}[-/., ]+(?P<c>\d{{1,4}}){_TIME}\s*$"
 )
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 
@@ -56,7 +60,8 @@ class Dates:
         a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
         year_first = a.str.contains(r"^\d{4}$")
         month_first = a.str.contains(r"^\D") | (b.str.contains(r"^\d") & (self.order == "mdy"))
-        year = pl.when(year_first).then(a).otherwise(c).cast(pl.Int32, strict=False)
+        year = pl.when(year_first).then(a).when(c.str.len_bytes() % 2 == 0).then(c)  # not 1.2.3
+        year = year.cast(pl.Int32, strict=False)
         year += pl.when(year < 69).then(2000).when(year < 100).then(1900).otherwise(0)
         month = pl.when(month_first & ~year_first).then(a).otherwise(b).str.to_lowercase()
         month = month.str.head(3).replace(_MONTHS, [str(number + 1) for number in range(12)])

@@ -50,6 +50,7 @@ class GridRows(Rows):
             self.units = [head[start + 1]]
             shown = quoted(" ".join(filter(None, grid[start + 1])))
             self.notes["units"] = f"Skipped a row of units below the header, {shown}."
+        self._first_cells = {row[0] for row in list(filter(any, grid[start:]))[:-1]}
         return names, start + self.headed + len(self.units)
 
     def _has_header(self, row: Sequence[str], body: Grid, wanted: set[str]) -> bool:
@@ -86,7 +87,7 @@ class GridRows(Rows):
                 "" if cell is None else str(cell)
                 for cell in held.take(np.array([held.height - 1])).cells.row(0)
             ]
-            if _is_footer(last):
+            if _is_footer(last) and last[0].strip() not in self._first_cells:
                 self.below, held = [last], Block(held.cells.head(-1))
                 self.notes["below"] = f"Skipped the last row, {quoted(last[0])}, as no data."
             yield held

@@ -36,9 +36,9 @@ def unique_names(cells: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
 class Names:
     """The columns of one file."""
 
-    def __init__(self, columns: Sequence[str], file: str) -> None:
+    def __init__(self, columns: Sequence[str], file: str, headed: bool = True) -> None:
         self.columns = columns
-        self._file = file
+        self._file, self._headed = file, headed
         self._exact = set(columns)
         self._by_key: dict[str, list[str]] = {}
         for column in columns:
@@ -68,6 +68,8 @@ class Names:
     def absent(self, name: str, why: str = "") -> InputError:
         near = difflib.get_close_matches(name_key(name), self._by_key, n=1)
         hint = f"did you mean {self._by_key[near[0]][0]!r}?" if near else f"it has {self}"
+        if not self._headed and self.columns[0] == "column_1":
+            hint += "; if its first row is a header, pass --header"
         return InputError(f"{self._file} has no column {name!r}{why}; {hint}")
 
     def __str__(self) -> str:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _SEPARATORS = "\t;,|"  # on a tie the first wins: commas are also in sentences and numbers
 SCAN_BYTES = 32 << 20  # a smaller file is read before the kernel would have compiled
+_RECORD = re.compile(rb'(?:[^"\n]++|"[^"]*+")++\n?|\n')
 _SNIFF_CHARACTERS = 1 << 16
 
 
@@ -64,8 +65,8 @@ class Delimited(GridRows):
         """Blocks of whole data rows, in strict CSV."""
         skip = self._skip
         for block in self._records():
-            while skip and block:
-                block, skip = block[_record_end(block) :], skip - 1
+            ends = [record.end() for record in islice(_RECORD.finditer(block), skip)]
+            block, skip = block[max(ends, default=0) :], skip - len(ends)
             self.done = self.text.done
             if block:
                 yield block
@@ -161,16 +162,14 @@ def _output_separator(source: Delimited | None, name: str) -> str:
     return source.separator if source and source.separator not in "\t " else ","
 
 
-def _record_end(block: bytes) -> int:
-    record = re.match(rb'(?:[^"\n]++|"[^"]*+")*+\n', block)
-    return record.end() if record else len(block)
-
-
 def _split(block: bytes, separator: str) -> Iterator[list[str]]:
-    """The rows of strict CSV, each as long as it was typed."""
+    """The rows of strict CSV, each as long as it was typed.
+
+    polars pads short rows, and `csv` refuses a long cell or a lone carriage return.
+    """
     mark = re.escape(separator)
     cells = re.compile(rf'(?:"((?:[^"]++|"")*+)"|([^{mark}\n]*?))({mark}|\r?\n|\r?\Z)')
-    for record in re.finditer(rb'(?:[^"\n]++|"[^"]*+")++\n?|\n', block):
+    for record in _RECORD.finditer(block):
         line = record[0].decode()
         if '"' not in line:
             yield line.rstrip("\r\n").split(separator)
