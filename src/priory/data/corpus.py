@@ -1,7 +1,7 @@
 """Documents as runs of numbered words. Every view of a text starts from this one pass."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import pairwise
 
@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from priory.data.blocks import blocks_of
-from priory.data.spans import Index, Spans, unite
+from priory.data.spans import Index, Spans, end_to_end, unite
 from priory.data.sparse import Sparse, offsets_of
 from priory.kernels.arrays import Bytes, Codes, Ints
 from priory.kernels.threads import run_all
@@ -60,15 +60,16 @@ def fold(texts: pl.Series) -> list[str]:
 
 def _folded_bytes(texts: pl.Series) -> Spans:
     """The folded texts, end to end. A missing text becomes an empty one."""
-    parts = texts.cast(pl.Binary).to_list()
     if texts.has_nulls():
-        parts = [part or b"" for part in parts]
+        texts = texts.fill_null(strategy="zero")
     # Normalizing costs more than all the rest of tokenizing, and ASCII only needs lowering.
-    if beyond_ascii := [row for row, part in enumerate(parts) if not part.isascii()]:
-        for row, text in zip(beyond_ascii, fold(texts.gather(beyond_ascii)), strict=True):
-            parts[row] = text.encode()
-    offsets = offsets_of(np.fromiter(map(len, parts), np.int64, len(parts)))
-    return Spans.over(np.frombuffer(b"".join(parts).lower(), np.uint8), offsets[:-1], offsets[1:])
+    joined, offsets = end_to_end(texts)
+    if not joined.isascii():
+        places = np.flatnonzero(np.frombuffer(joined, np.uint8) >= 0xC0)
+        rows = np.flatnonzero(np.diff(np.searchsorted(places, offsets)))
+        folded = pl.Series(fold(texts.gather(rows)), dtype=pl.String)
+        joined, offsets = end_to_end(texts.clone().scatter(rows, folded))
+    return Spans.over(np.frombuffer(joined.lower(), np.uint8), offsets[:-1], offsets[1:])
 
 
 def split(documents: Spans) -> tuple[Spans, Ints]:
@@ -96,6 +97,8 @@ class Corpus:
     words: Spans
     tokens: Codes
     offsets: Ints
+    # Each word's number in some vocabularies. All parts of a corpus share these, like its words.
+    numbers: dict[object, Codes] = field(default_factory=dict)
 
     @staticmethod
     def of(texts: pl.Series) -> "Corpus":
@@ -110,7 +113,7 @@ class Corpus:
     def __getitem__(self, rows: slice | Ints) -> "Corpus":
         # Tokens are laid out as the indices of sparse rows are.
         part = Sparse(self.offsets, self.tokens, self.tokens, len(self.words))[rows]  # type: ignore[arg-type]
-        return Corpus(self.words, part.indices, part.starts)
+        return Corpus(self.words, part.indices, part.starts, self.numbers)
 
     def blocks(self) -> list["Corpus"]:
         """Runs of documents, at least one, that are small enough to work on in cache."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -166,7 +167,7 @@ def _encode_objects(objects: Any) -> tuple[Classes, Codes]:
         ) from None
     codes.update({value: code for code, value in enumerate(values)})
     # Each NaN may be a new object that equals no key.
-    index = np.array([codes.get(value, -1) for value in objects], np.int32)
+    index = np.fromiter(map(codes.get, objects, repeat(-1)), np.int32, len(objects))
     numeric = values and all(
         isinstance(value, int | float | np.number | np.bool_) for value in values
     )

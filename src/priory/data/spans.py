@@ -16,11 +16,21 @@ from priory.kernels.tokens import copy_spans, number_spans
 # Numbers follow first appearance, so the salt changes no result. It keeps a text that was written
 # to collide from slowing the table down.
 _SALT = secrets.randbits(63)
+_FEW_STRINGS = 500  # Python gets through these before polars has planned its query
 
 
 def _buffer(size: int) -> Bytes:
     """Room for `size` bytes, and for reading the last of them eight at a time."""
     return np.zeros(size // 8 + 2, np.uint64).view(np.uint8)
+
+
+def end_to_end(strings: pl.Series) -> tuple[bytes, Ints]:
+    """The UTF-8 bytes of strings, none of them null, and the offset of each."""
+    if len(strings) <= _FEW_STRINGS:
+        parts = list(map(str.encode, strings.to_list()))
+        return b"".join(parts), offsets_of(np.fromiter(map(len, parts), np.int64, len(parts)))
+    joined = strings.str.join("").cast(pl.Binary).item()
+    return joined, offsets_of(strings.str.len_bytes().to_numpy())
 
 
 @dataclass(frozen=True)
@@ -38,9 +48,8 @@ class Spans:
 
     @classmethod
     def of(cls, strings: pl.Series) -> Self:
-        """The UTF-8 bytes of strings, none of them null, end to end."""
-        offsets = offsets_of(strings.str.len_bytes().to_numpy())
-        joined = strings.str.join("").cast(pl.Binary).item()
+        """Strings, none of them null, end to end."""
+        joined, offsets = end_to_end(strings)
         return cls.over(np.frombuffer(joined, np.uint8), offsets[:-1], offsets[1:])
 
     @classmethod

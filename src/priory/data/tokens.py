@@ -60,9 +60,9 @@ class Occurrences(NamedTuple):
         """Each document's distinct terms, in order of first appearance, and their counts."""
         places = np.zeros(1 << min(n_terms, 8 * len(self.terms)).bit_length(), np.int32)
         starts = np.zeros(len(self.offsets), np.int64)
-        terms, counts = np.empty(len(self.terms), np.int32), np.zeros(len(self.terms))
+        terms, counts = np.empty(len(self.terms) + 1, np.int32), np.zeros(len(self.terms) + 1)
         count_terms(self.terms, self.offsets, places, starts, terms, counts)
-        return Sparse(starts, terms[: starts[-1]], counts[: starts[-1]], n_terms)
+        return Sparse(starts, terms[1 : starts[-1] + 1], counts[1 : starts[-1] + 1], n_terms)
 
 
 Finder = Callable[[Corpus], Occurrences]
@@ -157,9 +157,14 @@ class WordCounts(Vocabulary):
     """How often each word occurs. Punctuation is left out; symbols such as $ and emoji count."""
 
     def finder(self, corpus: Corpus) -> Finder:
-        terms = self.index.find(corpus.words)
-        return lambda part: Occurrences(terms.take(part.tokens), part.offsets)
+        if self not in corpus.numbers:
+            corpus.numbers[self] = self.index.find(corpus.words)
+        return lambda part: Occurrences(corpus.numbers[self].take(part.tokens), part.offsets)
 
     def survey(self, table: Table) -> Self:
-        words = corpus_of(table, self.columns[0]).words.strings()
-        return replace(self, terms=words.filter(~words.str.contains(r"^\p{P}")))
+        corpus = corpus_of(table, self.columns[0])
+        words = corpus.words.strings()
+        is_mark = words.str.contains(r"^\p{P}").to_numpy()
+        view = replace(self, terms=words.filter(~is_mark))
+        corpus.numbers[view] = np.where(is_mark, -1, np.cumsum(~is_mark, dtype=np.int32) - 1)
+        return view

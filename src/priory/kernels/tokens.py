@@ -130,24 +130,25 @@ def count_terms(
 ) -> None:
     """Turn each row's run of terms into its distinct terms and their counts; -1 is skipped.
 
-    `places` is a hash table of where, plus one, a term was last counted. It comes as zeros, and its
-    length is a power of two, above the number of distinct terms in any row.
+    `distinct` and `counts` are filled from position 1; what is skipped goes to 0, without a branch.
+    `places` is a hash table of where a term was last counted. It comes as zeros, and its length is
+    a power of two, above the number of distinct terms in any row.
     """
     used, mask = 0, len(places) - 1
     for row in range(len(offsets) - 1):
         first = used
         for at in range(offsets[row], offsets[row + 1]):
             term = terms[_U(at)]
-            if term >= 0:
-                slot = term & mask
+            slot = term & mask
+            place = places[_U(slot)]
+            while (place > first) & (distinct[_U(place)] != term) & (term >= 0):
+                slot = slot + (term >> 4 | 1) & mask
                 place = places[_U(slot)]
-                while (place > first) & (distinct[_U(max(place - 1, 0))] != term):
-                    slot = slot + (term >> 4 | 1) & mask
-                    place = places[_U(slot)]
-                new = place <= first
-                used += new
-                place = used if new else place
-                places[_U(slot)] = place
-                distinct[_U(place - 1)] = term
-                counts[_U(place - 1)] += 1.0
+            new = (place <= first) & (term >= 0)
+            used += new
+            place = used if new else place
+            places[_U(slot)] = place
+            place &= ~(term >> 31)
+            distinct[_U(place)] = term
+            counts[_U(place)] += 1.0
         starts[row + 1] = used
