@@ -60,8 +60,8 @@ class Dates:
         a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
         year_first = a.str.contains(r"^\d{4}$")
         month_first = a.str.contains(r"^\D") | (b.str.contains(r"^\d") & (self.order == "mdy"))
-        year = pl.when(year_first).then(a).when(c.str.len_bytes() % 2 == 0).then(c)  # not 1.2.3
-        year = year.cast(pl.Int32, strict=False)
+        digits = pl.when(year_first).then(a).when(c.str.len_bytes() % 2 == 0).then(c)  # not 1.2.3
+        year = digits.cast(pl.Int32, strict=False)
         year += pl.when(year < 69).then(2000).when(year < 100).then(1900).otherwise(0)
         month = pl.when(month_first & ~year_first).then(a).otherwise(b).str.to_lowercase()
         month = month.str.head(3).replace(_MONTHS, [str(number + 1) for number in range(12)])
