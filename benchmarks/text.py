@@ -1,9 +1,9 @@
 """Text beside its peers, from a list of strings, through the public API.
 
-python benchmarks/text.py --data FOLDER [--corpora NAME ...] [--quick]
+python benchmarks/text.py --data FOLDER [--corpora NAME ...] [--only WORD ...]
 
 FOLDER holds text/NAME.parquet, with the columns `text` and `label`. Two thirds of a corpus train.
-All of it takes about five minutes; --quick leaves out the two slowest peers on long documents.
+--only keeps the rows whose name has one of the words. All of it takes under three minutes.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import resource
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -63,47 +64,39 @@ def fit_fasttext(texts, labels):
         )
 
 
-def compare(work, ours, peer, theirs):
+def seconds(work):
     """A peer that takes seconds runs once: it has nothing to compile, and its time is steady."""
     start = time.perf_counter()
-    theirs()
-    their_time = time.perf_counter() - start
-    their_time = their_time if their_time > 2 else best_seconds(theirs)
-    our_time = best_seconds(ours)
-    row(work, duration(our_time), peer, duration(their_time), f"{their_time / our_time:.1f}x")
+    work()
+    once = time.perf_counter() - start
+    return once if once > 1.5 else best_seconds(work, budget=0.5)
 
 
-def speed(name, texts, labels, asked, quick):
+def races(texts, labels, asked):
+    """(work, priory's function, peer, its function)."""
     ours, theirs = NaiveBayes(), make_pipeline(CountVectorizer(), MultinomialNB())
     peer = "CountVectorizer + MultinomialNB"
-    compare(
-        f"{name}: NaiveBayes fit",
-        lambda: ours.fit(texts, labels),
-        peer,
-        lambda: theirs.fit(texts, labels),
-    )
-    compare(
-        f"{name}: NaiveBayes predict",
-        lambda: ours.predict(asked),
-        peer,
-        lambda: theirs.predict(asked),
-    )
+    for model in (ours, theirs):
+        model.fit(texts, labels)
+    for work, call in {
+        "NaiveBayes fit": lambda model: model.fit(texts, labels),
+        "NaiveBayes predict": lambda model: model.predict(asked),
+        "NaiveBayes predict, one text": lambda model: model.predict(asked[:1]),
+    }.items():
+        yield work, partial(call, ours), peer, partial(call, theirs)
+
+    fit = partial(Classifier().fit, texts, labels)
+    yield "Classifier fit, all labels", fit, "fastText", partial(fit_fasttext, texts, labels)
     n_few = max(100, 5 * len(set(labels)))
-    budgets = {"few": labels[:n_few] + [None] * (len(labels) - n_few)}
-    if not quick or sum(map(len, texts)) < 10**7:
-        budgets["all"] = labels
-        compare(
-            f"{name}: Classifier fit, all labels",
-            lambda: Classifier().fit(texts, labels),
-            "fastText",
-            lambda: fit_fasttext(texts, labels),
-        )
-    for budget, shown in budgets.items():
-        compare(
-            f"{name}: Classifier fit + predict, {budget} labels",
+    for budget, shown in {
+        "few": labels[:n_few] + [None] * (len(labels) - n_few),
+        "all": labels,
+    }.items():
+        yield (
+            f"Classifier fit + predict, {budget} labels",
             lambda shown=shown: Classifier().fit(texts, shown).predict(asked),
             "tf-idf + SVM",
-            lambda shown=shown: tfidf_svm(texts, shown, asked),
+            partial(tfidf_svm, texts, shown, asked),
         )
 
 
@@ -121,11 +114,20 @@ if __name__ == "__main__":
     )
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--corpora", nargs="+", default=["20newsgroups", "ag-news-test"])
-    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--only", nargs="+", default=[""])
     args = parser.parse_args()
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        peak, size = pool.submit(footprint, args.data, "language-id").result()
-    print(f"language-id, all labels: peak memory {peak:.0f} MB, model file {size:.1f} MB\n")
-    header("Work", "priory", "Peer", "Peer's time", "Ratio")
+
+    def wanted(name):
+        return any(word in name for word in args.only)
+
+    if wanted("memory"):
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            peak, size = pool.submit(footprint, args.data, "language-id").result()
+        print(f"language-id, all labels: peak memory {peak:.0f} MB, model file {size:.1f} MB\n")
+    header("Corpus", "Work", "priory", "Peer", "Peer's time", "Ratio")
     for name in args.corpora:
-        speed(name, *split(args.data, name), args.quick)
+        for work, ours, peer, theirs in races(*split(args.data, name)):
+            if wanted(work):
+                our_time, their_time = best_seconds(ours, budget=0.5), seconds(theirs)
+                ratio = f"{their_time / our_time:.1f}x"
+                row(name, work, duration(our_time), peer, duration(their_time), ratio)

@@ -31,7 +31,6 @@ _UNSPACED = (
     (0xA980, 0xA9FF),  # Javanese
     (0xF900, 0xFAFF),  # more Han
 )
-_FOLDS = {"ß": "ss", "ς": "σ", "i\u0307": "i", "’": "'"}  # noqa: RUF001
 _JOINERS = [0xAD, 0x200C, 0x200D]  # invisible, yet inside a word
 _N_POINTS = 0x20000  # past these there is little but Han
 
@@ -51,33 +50,33 @@ def _roles() -> Bytes:
 
 
 def fold(texts: pl.Series) -> list[str]:
-    """Normalize (NFKC) and fold case."""
-    strings = texts.str.normalize("NFKC").str.to_lowercase().to_list()
-    for old, new in _FOLDS.items():  # polars' own replace would hang after a fork
-        strings = [string.replace(old, new) for string in strings]
-    return strings
+    """Normalize (NFKC) and fold case. A dotted capital I and a curly apostrophe become plain."""
+    folded = map(str.casefold, texts.str.normalize("NFKC").to_list())
+    return [text.replace("i\u0307", "i").replace("\u2019", "'") for text in folded]
 
 
 def _folded_bytes(texts: pl.Series) -> Spans:
-    """The folded texts, end to end. A missing text becomes an empty one."""
+    """The folded texts. A missing text becomes an empty one."""
     if texts.has_nulls():
         texts = texts.fill_null(strategy="zero")
     # Normalizing costs more than all the rest of tokenizing, and ASCII only needs lowering.
     joined, offsets = end_to_end(texts)
+    joined, starts, stops = joined.lower(), offsets[:-1].copy(), offsets[1:]
     if not joined.isascii():
         places = np.flatnonzero(np.frombuffer(joined, np.uint8) >= 0xC0)
         rows = np.flatnonzero(np.diff(np.searchsorted(places, offsets)))
-        folded = pl.Series(fold(texts.gather(rows)), dtype=pl.String)
-        joined, offsets = end_to_end(texts.clone().scatter(rows, folded))
-    return Spans.over(np.frombuffer(joined.lower(), np.uint8), offsets[:-1], offsets[1:])
+        folded, moved = end_to_end(fold(texts.gather(rows)))
+        starts[rows], stops[rows] = len(joined) + moved[:-1], len(joined) + moved[1:]
+        joined += folded
+    return Spans.over(np.frombuffer(joined, np.uint8), starts, stops)
 
 
 def split(documents: Spans) -> tuple[Spans, Ints]:
-    """The words of documents that lie end to end, and the offset of each document among them."""
-    starts, stops = np.empty((2, len(documents.text)), np.int64)
-    offsets = np.zeros(len(documents) + 1, np.int64)
-    split_words(documents.text, documents.stops, _roles(), starts, stops, offsets)
-    return Spans(documents.text, starts[: offsets[-1]], stops[: offsets[-1]]), offsets
+    """The words of documents that do not overlap, and the offset of each document among them."""
+    text, offsets = documents.text, np.zeros(len(documents) + 1, np.int64)
+    starts, stops = np.empty((2, len(text)), np.int64)
+    split_words(text, documents.starts, documents.stops, _roles(), starts, stops, offsets)
+    return Spans(text, starts[: offsets[-1]], stops[: offsets[-1]]), offsets
 
 
 @dataclass(frozen=True)

@@ -24,10 +24,10 @@ def _buffer(size: int) -> Bytes:
     return np.zeros(size // 8 + 2, np.uint64).view(np.uint8)
 
 
-def end_to_end(strings: pl.Series) -> tuple[bytes, Ints]:
+def end_to_end(strings: pl.Series | list[str]) -> tuple[bytes, Ints]:
     """The UTF-8 bytes of strings, none of them null, and the offset of each."""
-    if len(strings) <= _FEW_STRINGS:
-        parts = list(map(str.encode, strings.to_list()))
+    if isinstance(strings, list) or len(strings) <= _FEW_STRINGS:
+        parts = list(map(str.encode, strings if isinstance(strings, list) else strings.to_list()))
         return b"".join(parts), offsets_of(np.fromiter(map(len, parts), np.int64, len(parts)))
     joined = strings.str.join("").cast(pl.Binary).item()
     return joined, offsets_of(strings.str.len_bytes().to_numpy())

@@ -37,12 +37,12 @@ def _character(text: Bytes, at: int, stop: int) -> tuple[int, int]:
 
 @kernel
 def split_words(
-    text: Bytes, ends: Ints, roles: Bytes, starts: Ints, stops: Ints, offsets: Ints
+    text: Bytes, begins: Ints, ends: Ints, roles: Bytes, starts: Ints, stops: Ints, offsets: Ints
 ) -> None:
-    """Find the words of the documents that end at `ends`; there is at most one a byte."""
-    at = found = 0
+    """Find the words of the documents from `begins` to `ends`; there is at most one a byte."""
+    found = 0
     for document in range(len(ends)):
-        stop = ends[document]
+        at, stop = begins[document], ends[document]
         before, last_point = SPACE, -1
         while at < stop:
             start = at
