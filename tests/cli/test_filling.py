@@ -159,6 +159,7 @@ def test_text_formats_are_filled_in_their_own_form(cli):
     cli(f"fill a.svm {NAIVE}")
     assert Path("a-filled.svm").read_text().endswith("\n-1 2:2\n")
     cli(f"train a.svm {NAIVE}")
+    assert "would lose its labels" in cli("predict a.priory a.svm -o a.svm", 1)
     Path("new.svm").write_text("1:2 9:1\n")
     assert ",+1," in cli("predict a.priory new.svm")
 

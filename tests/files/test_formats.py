@@ -184,6 +184,18 @@ def test_a_derived_table_gets_neither_titles_nor_totals(saved, tmp_path):
     assert (tmp_path / "b.csv").read_text() == "row\n1\n"
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.svm", "# about\n1 1:2\n"),
+        ("a.arff", "% about\n@relation r\n@attribute n real\n@data\n1\n"),
+    ],
+)
+def test_comments_are_not_overwritten(saved, name, content):
+    with pytest.raises(InputError, match="would lose its comments"):
+        copy(saved(content, name), saved(content, name))
+
+
 def test_sparse_arff(saved):
     text = """% about
 @relation r

@@ -46,7 +46,8 @@ def check_output(path: str | os.PathLike[str], like: DataFile) -> type[Rows]:
         if target.exists() and target.samefile(part.origin.path):
             if len(like.parts) > 1:
                 raise InputError(f"{name} is one of several inputs; name another file with -o")
-            part.check_overwrite()
+            if lost := part.unwritten():
+                raise part.loses(lost)
             if extension(name) not in _READ_ONLY:
                 return type(part)
     wanted, suffix = format_by_extension(name), extension(name)

@@ -81,8 +81,12 @@ class Rows(ABC):
     def header(self, frame: pl.DataFrame) -> list[str]:
         return [self.titles.get(column, column) for column in frame.columns]
 
-    def check_overwrite(self) -> None:  # noqa: B027
-        """Refuse if the file holds something that writing its rows back would lose."""
+    def unwritten(self) -> str:
+        """What the file holds that writing its rows back would lose, such as "its comments"."""
+        return ""
+
+    def loses(self, what: str) -> InputError:
+        return self.error(f"writing over it would lose {what}; name another file with -o")
 
     def check_width(self, n_columns: int) -> None:
         if n_columns > MAX_COLUMNS:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from priory.data.files.datafile import DataFile
 
 _DATE = re.compile(r"""^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)date\b.*""", re.IGNORECASE)
+_COMMENT_OR_DATE = re.compile(rf"\s*%|{_DATE.pattern}", re.IGNORECASE)
 # liac-arff cuts off the fraction of a value whose attribute is declared an integer.
 _INTEGER = re.compile(r"^(\s*@attribute\s.*\s)integer\s*$", re.IGNORECASE)
 
@@ -24,7 +25,7 @@ _INTEGER = re.compile(r"^(\s*@attribute\s.*\s)integer\s*$", re.IGNORECASE)
 class Arff(LoadedRows):
     def load(self, expected: Sequence[str]) -> pl.DataFrame:
         lines = list(Text(self.origin, self.reading.encoding).lines())
-        width = 0
+        width, self._has_more = 0, any(map(_COMMENT_OR_DATE.match, lines))
         for at, line in enumerate(lines):
             if line.lstrip().startswith("@"):
                 lines[at] = _INTEGER.sub(r"\1numeric", _DATE.sub(r"\1string", line))
@@ -54,6 +55,9 @@ class Arff(LoadedRows):
             }
         )
         return narrowed(table)
+
+    def unwritten(self) -> str:
+        return "its comments or date formats" * self._has_more
 
     @classmethod
     def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str) -> None:

@@ -30,7 +30,7 @@ class Lines(LoadedRows):
 
     @classmethod
     def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str) -> None:
-        write_lines(path, frames, name, prefix=_PREFIX, body="text")
+        write_lines(path, frames, like, name, prefix=_PREFIX, body="text")
 
 
 class FastText(Lines):
@@ -83,11 +83,14 @@ class Folder(LoadedRows):
 
 
 def write_lines(
-    path: Path, frames: Iterable[pl.DataFrame], name: str, prefix: str, body: str
+    path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str, prefix: str, body: str
 ) -> None:
     """Each row's label or prediction, then its body. A line has no place for other columns."""
+    in_place = Path(name).exists() and Path(name).samefile(like.rows.origin.path)
     with text_output(path, name) as text:
         for frame in frames:
+            if in_place and {"prediction", "label"} <= {*frame.columns} and frame["label"].count():
+                raise like.rows.loses("its labels")
             label = frame["prediction" if "prediction" in frame.columns else "label"]
             start = prefix + label.cast(pl.String).str.replace_all(r"\s", "_") + " "
             text.writelines(f"{line}\n" for line in start.fill_null("") + frame[body])

@@ -23,6 +23,7 @@ class Svmlight(LoadedRows):
 
     def load(self, expected: Sequence[str]) -> pl.DataFrame:
         lines = pl.Series(Text(self.origin, self.reading.encoding).lines(), dtype=pl.String)
+        self._has_comments = lines.str.contains(r"^\s*#").any()
         lines = lines.filter(~lines.str.contains(r"^\s*(#|$)"))
         parts = lines.str.extract_groups(r"^\s*(?:(?P<label>[^\s:#]+)(?:\s+|$))?(?P<features>.*)")
         return parts.struct.unnest()
@@ -46,8 +47,11 @@ class Svmlight(LoadedRows):
         matrix.sum_duplicates()
         return matrix
 
+    def unwritten(self) -> str:
+        return "its comments" * self._has_comments
+
     @classmethod
     def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str) -> None:
         if not isinstance(like.rows, Svmlight):
             raise InputError(f"{name}: only svmlight input can be written as svmlight")
-        write_lines(path, frames, name, prefix="", body="features")
+        write_lines(path, frames, like, name, prefix="", body="features")

@@ -107,16 +107,12 @@ class Workbook(GridRows, LoadedRows):
     def _holds(self, frame: pl.DataFrame) -> bool:
         return self._keeps_formats and self.leads(frame) and frame.height == self.cells.height
 
-    def check_overwrite(self) -> None:
+    def unwritten(self) -> str:
         if not (self._keeps_formats and self._xlsx):
-            lost = "its formats"
-        elif any(re.search(rb"<f[ >]", text) for text in self._sheet_texts()):
-            lost = "its formulas"
-        elif any(map(_NOT_WRITTEN.match, self._xlsx.namelist())):
-            lost = "its charts or comments"
-        else:
-            return
-        raise self.error(f"writing over it would lose {lost}; name another file with -o")
+            return "its formats"
+        if any(re.search(rb"<f[ >]", text) for text in self._sheet_texts()):
+            return "its formulas"
+        return "its charts or comments" * any(map(_NOT_WRITTEN.match, self._xlsx.namelist()))
 
     @classmethod
     def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str) -> None:
