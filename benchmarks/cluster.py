@@ -34,7 +34,9 @@ CASES = [
 ]
 
 if __name__ == "__main__":
-    header("Model", "Columns, table cells or words", "Classes", "To each worker", "From each partition")
+    header(
+        "Model", "Columns, table cells or words", "Classes", "To each worker", "From each partition"
+    )
     for name, estimator, make, n_classes in CASES:
         rng = np.random.default_rng(0)
         y = rng.integers(n_classes, size=50_000)

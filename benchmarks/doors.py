@@ -98,7 +98,9 @@ class Coded:
     def coded(self, X):
         if isinstance(X, pl.DataFrame):
             return X.cast(self.levels).select(pl.all().to_physical()).to_numpy()
-        return np.column_stack([X[name].astype(kind).cat.codes for name, kind in self.levels.items()])
+        return np.column_stack(
+            [X[name].astype(kind).cat.codes for name, kind in self.levels.items()]
+        )
 
     def predict(self, X):
         return self.peer.predict(self.coded(X))

@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 
 
 @cache
-def _names(estimator: type[Estimator]) -> list[str]:
+def _names(estimator: Any) -> list[str]:
     """Its parameters. Reading them from the signature takes a fifth of a small fit."""
     return list(estimator._get_param_names())
 

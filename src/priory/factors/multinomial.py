@@ -53,8 +53,8 @@ class Multinomial(Factor[Values, Counts]):
             return Linear(self.source, gains, shared=unseen)
         if self.alpha > 0 and self.n_keys:  # the common case, in place
             weights = statistics.dense + self.alpha
-            totals = np.ones(self.n_keys) @ weights
-            add_to_rows(-np.log(totals), np.log(weights, out=weights))
+            log_totals = np.log(np.ones(self.n_keys) @ weights)
+            add_to_rows(-log_totals, np.log(weights, out=weights))
             return Linear(self.source, weights)
         return self._linear(self.probabilities(statistics))
 

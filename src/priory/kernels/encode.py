@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priory.kernels.arrays import Codes, Floats, Ints
-from priory.kernels.jit import inline, kernel
+from priory.kernels.jit import kernel
 
 
 @kernel
