@@ -40,12 +40,6 @@ if TYPE_CHECKING:
     from priory.report.overview import Overview
 
 
-@cache
-def _names(estimator: Any) -> list[str]:
-    """Its parameters. Reading them from the signature takes a fifth of a small fit."""
-    return list(estimator._get_param_names())
-
-
 class Estimator(BaseEstimator):  # type: ignore[misc]
     """A subclass sets `_kind`. Its parameters, but `types` and `n_jobs`, go to that learner."""
 
@@ -60,6 +54,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         estimator = cls(**model.options)
         estimator.model_ = model
         return estimator
+
+    @classmethod
+    @cache
+    def _parameter_names(cls) -> list[str]:
+        """Reading them from the signature takes a fifth of a small fit."""
+        return list(cls._get_param_names())
 
     @property
     def _model(self) -> Model:
@@ -86,7 +86,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             raise WidthError(error.given, error.expected, type(self).__name__) from None
 
     def _fit(self, source: Source) -> Model:
-        return fit(source, self._kind, **{name: getattr(self, name) for name in _names(type(self))})
+        options = {name: getattr(self, name) for name in self._parameter_names()}
+        return fit(source, self._kind, **options)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that `priory.load` reads. It appears whole or not at all."""
