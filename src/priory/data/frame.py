@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from priory.data.enums import Enumerated
 from priory.data.schema import Holds, Kind, Schema
 from priory.data.table import Table, for_kernels
 from priory.data.words import FEW_ROWS, Words
@@ -93,6 +94,8 @@ class FrameTable(Table):
 
 
 def _distinct(strings: pl.Series) -> pl.Series:
+    if (cells := Enumerated.of(strings)) is not None:
+        return cells.levels[cells.used()].sort()
     found = strings.unique().cast(pl.String)
     return (found.drop_nulls() if found.null_count() else found).sort()
 

@@ -138,13 +138,14 @@ def _runs(n_rows: int) -> list[slice]:
 def _encode_series(series: Any) -> tuple[Classes, Codes]:
     import polars as pl
 
-    if isinstance(dtype := series.dtype, pl.Enum):
-        places = series.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
-        used = np.flatnonzero(np.bincount(places + 1)[1:])
-        index = np.full(len(dtype.categories) + 1, -1, np.int32)
-        classes, index[used] = _encode_objects(dtype.categories.to_numpy()[used])
-        return classes, index.take(places)
-    if dtype in (pl.String, pl.Categorical):
+    from priory.data.enums import Enumerated
+
+    if (cells := Enumerated.of(series)) is not None:
+        used, index = cells.used(), np.full(len(cells.levels) + 1, -1, np.int32)
+        classes, index[used] = _encode_objects(cells.levels.to_numpy()[used])
+        return classes, index.take(cells.places)
+    if series.dtype in (pl.String, pl.Categorical, pl.Enum):
+        series = series.cast(pl.String) if series.dtype == pl.Enum else series
         words = series.unique().drop_nulls().cast(pl.String).sort()
         index = series.cast(pl.Enum(words), strict=False).to_physical().cast(pl.Int32)
         return words.to_numpy(), index.fill_null(-1).to_numpy(writable=True)

@@ -70,7 +70,7 @@ class Levels(CodeView, Keyed):
         values = np.zeros(len(is_string))
         values[~is_string] = np.concatenate([np.empty(0), *numbers])
         padded = pl.concat([pl.Series([None], dtype=pl.String), *words])
-        strings = padded.gather(np.cumsum(is_string) * is_string)
+        strings = padded[np.cumsum(is_string) * is_string]
         return replace(self, offsets=offsets_of(sizes), numbers=values, strings=strings)
 
     @cached_property
@@ -150,7 +150,8 @@ class _Lookup:
         if not self.words:
             return self._numbers(table)
         codes = table.word_codes(self.string_columns, self.words)
-        np.copyto(codes, self.string_missing, where=codes == MISSING)
+        if codes.min(initial=0) == MISSING:
+            np.copyto(codes, self.string_missing, where=codes == MISSING)
         if not len(self.number_columns):
             return codes
         return np.concatenate([self._numbers(table), codes], axis=1).take(self.order, axis=1)

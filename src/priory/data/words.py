@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from priory.data.enums import Enumerated
 from priory.kernels.arrays import Codes
+from priory.kernels.bookkeeping import recode
 from priory.kernels.fingerprints import Prints, enter, look_up
 
 FEW_ROWS = 128  # up to here, Python's own sets and dicts are done before polars has started
@@ -37,14 +39,12 @@ class Words:
         if len(strings) <= FEW_ROWS:
             codes[:, column] = list(map(self.codes.get, strings.to_list(), repeat(-1)))
             return
-        if isinstance(strings.dtype, pl.Enum) and 0 < len(strings.dtype.categories) < len(strings):
-            levels = np.empty((len(strings.dtype.categories), 1), np.int32)
-            self.find(strings.dtype.categories, 0, levels)
-            positions = strings.to_physical()
-            positions = positions.fill_null(strategy="zero") if strings.null_count() else positions
-            codes[:, column] = levels.ravel().take(positions.to_numpy())
-        else:
-            look_up(_fingerprints(strings.cast(pl.String)), *self._table, column, codes)
+        if (cells := Enumerated.of(strings)) is not None:
+            table = np.full((len(cells.levels) + 1, 1), MISSING, np.int32)
+            self.find(cells.levels, 0, table[:-1])
+            recode(cells.places, table.ravel(), column, codes)
+            return
+        look_up(_fingerprints(strings.cast(pl.String)), *self._table, column, codes)
         if strings.null_count():
             codes[strings.is_null().to_numpy(), column] = MISSING
 

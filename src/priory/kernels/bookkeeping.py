@@ -30,6 +30,19 @@ def copy_small(values: Ints, index: Codes, seen: Flags) -> bool:
 
 
 @kernel
+def mark_seen(places: Codes, seen: Flags) -> None:
+    for i in range(len(places)):
+        seen[np.uint32(places[i])] = True
+
+
+@kernel
+def recode(places: Codes, table: Codes, column: int, codes: Codes) -> None:
+    """Fill a column of `codes` with the table's entry at each place."""
+    for i in range(len(places)):
+        codes[i, np.uint64(column)] = table[np.uint32(places[i])]
+
+
+@kernel
 def is_identity(order: Ints) -> bool:
     misplaced = 0
     for i in range(len(order)):

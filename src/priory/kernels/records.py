@@ -23,7 +23,6 @@ _U = np.uint64
 _ONES, _ZEROS = _U(0x0101010101010101), _U(0x3030303030303030)
 _HIGH_BITS, _HIGH_HALVES = _U(0x8080808080808080), _U(0xF0F0F0F0F0F0F0F0)
 _LF, _CR, _SPACE, _QUOTE, _PLUS, _MINUS, _ZERO, _E = b'\n\r "+-0e'
-_SIGNS = np.array([1.0, -1.0])  # looked up, since a branch on the sign is a coin toss
 _POWERS = np.array([float(10**power) for power in range(23)])  # all that a float holds exactly
 
 
@@ -119,22 +118,24 @@ def strict_records(text: Bytes, start: int, size: int, separator: int) -> tuple[
 
 
 @inline
-def _short_number(text: Bytes, at: int, size: int, point: int) -> float:
-    """Up to eight digits and a point, all at once and without a branch on their count."""
-    word = _eight(text, at) << _U(64 - 8 * size) | _ZEROS >> _U(8 * size - 1) >> _U(1)
+def _short_number(word: np.uint64, size: np.uint64, point: int) -> float:
+    """Up to eight digits and a point, without a branch or a table, so that it vectorizes."""
+    bits = (size << _U(3)) - _U(1) & _U(63)
+    word = word << _U(63) - bits | _ZEROS >> bits >> _U(1)
     marked = word ^ _ONES * _U(point)
     found = ((marked - _ONES) & ~marked & _HIGH_BITS) >> _U(7)
     found &= _U(0) - found
     before, after = found - _U(1), ~((found << _U(8)) - _U(1))
     word = (word & before) << _U(8) | word & after | _U(_ZERO) if found else word
-    places = _U(7) - (trailing_zeros(found) >> _U(3)) if found else _U(0)
+    places = found * _U(0x0706050403020100) >> _U(56)
     digits = word & _HIGH_HALVES | ((word + _U(6) * _ONES) & _HIGH_HALVES) >> _U(4)
-    if digits != _U(0x33) * _ONES or (size == 1 and found):
-        return np.nan
+    is_plain = (digits == _U(0x33) * _ONES) & (size <= _U(8)) & (size > _U(found != 0))
     word = (word & ~_HIGH_HALVES) * _U(10 << 8 | 1) >> _U(8)
     word = (word & _U(0x00FF00FF00FF00FF)) * _U(100 << 16 | 1) >> _U(16)
     word = (word & _U(0x0000FFFF0000FFFF)) * _U(10_000 << 32 | 1) >> _U(32)
-    return float(np.int64(word)) / _POWERS[places]  # type: ignore[no-any-return]
+    scale = (10.0 if places & _U(1) else 1.0) * (100.0 if places & _U(2) else 1.0)
+    scale *= 10_000.0 if places & _U(4) else 1.0
+    return float(np.int32(word)) / scale if is_plain else np.nan
 
 
 @inline
@@ -165,39 +166,39 @@ def _long_number(text: Bytes, at: int, stop: int, point: int) -> float:
 
 
 @inline
-def _number(text: Bytes, at: int, stop: int, point: int) -> float:
-    """NaN unless the cell is a plain number."""
+def _unsigned(text: Bytes, at: int) -> tuple[int, int]:
+    """Where a number's digits start, and 1 if it is negative."""
     at += text[_U(at)] == _SPACE
-    negative = text[_U(at)] == _MINUS
-    at += negative
-    if 0 < stop - at <= 8:
-        value = _short_number(text, at, stop - at, point)
-    else:
-        value = _long_number(text, at, stop, point)
-    return value * _SIGNS[_U(negative)]  # type: ignore[no-any-return]
+    negative = np.int64(text[_U(at)] == _MINUS)
+    return at + negative, negative  # type: ignore[return-value]
 
 
 @kernel
-def read_cells(
-    text: Bytes,
-    separator: int,
-    width: int,
-    columns: Ints,
-    roles: Bytes,
-    row_starts: Ints,
-    numbers: Floats,
-    starts: Ints,
-    stops: Ints,
-    others: Ints,
-) -> bool:
-    """Read what `strict_records` counted. False if a record may be blank or is not `width` wide.
+def _read_numbers(text: Bytes, spans: Ints, point: int, scratch: Ints, numbers: Floats) -> int:
+    """Fill `numbers` from (rows, 2) spans. Gives how many are no plain number, and so NaN."""
+    n_rows, n_left = _U(len(numbers)), 0
+    for row in range(n_rows):
+        at, negative = _unsigned(text, spans[row, 0])
+        scratch[0, row], scratch[1, row] = _eight(text, at), (spans[row, 1] - at) << 1 | negative
+    for row in range(n_rows):
+        value = _short_number(_U(scratch[0, row]), _U(scratch[1, row]) >> _U(1), point)
+        numbers[row] = -value if scratch[1, row] & 1 else value
+        n_left += value != value
+    for row in range(n_rows if n_left else _U(0)):
+        if numbers[row] != numbers[row]:
+            at, negative = _unsigned(text, spans[row, 0])
+            numbers[row] = value = _long_number(text, at, spans[row, 1], point) * (1 - 2 * negative)
+            n_left -= value == value
+    return n_left
 
-    `columns` ascend, and end with one past them all. `numbers`, `starts` and `stops` are (columns,
-    records). A cell that is no plain number gets a span, within its quotes. A column of numbers
-    gets NaN there, and counts it in `others`.
-    """
-    next_cell = row_starts[0] = 0
-    for row in range(numbers.shape[1]):
+
+@kernel
+def _find_cells(
+    text: Bytes, separator: int, width: int, columns: Ints, row_starts: Ints, spans: Ints
+) -> bool:
+    """The (columns, rows, 2) spans of the records from `row_starts[0]`, within their quotes."""
+    next_cell = row_starts[0]
+    for row in range(len(row_starts) - 1):
         at = next_cell
         while not _SPACE < text[_U(at)] < 127 or text[_U(at)] in (separator, _QUOTE):
             if text[_U(at)] == _LF:
@@ -224,14 +225,49 @@ def read_cells(
                     stop -= 1
                 if text[_U(start)] == _QUOTE:
                     start, stop = start + 1, stop - 1
-                place, role, slot = (_U(slot), _U(row)), roles[_U(slot)], slot + 1
-                if role != SPAN:
-                    numbers[place] = value = _number(text, start, stop, role)
-                    if value == value:
-                        continue
-                    others[place[0]] += 1
-                starts[place], stops[place] = start, stop
+                spans[_U(slot), _U(row), 0], spans[_U(slot), _U(row), 1] = start, stop
+                slot += 1
         if column != width:
             return False
         row_starts[row + 1] = next_cell
+    return True
+
+
+@kernel
+def read_cells(
+    text: Bytes,
+    separator: int,
+    width: int,
+    columns: Ints,
+    roles: Bytes,
+    tile: Ints,
+    scratch: Ints,
+    row_starts: Ints,
+    numbers: Floats,
+    starts: Ints,
+    stops: Ints,
+    others: Ints,
+) -> bool:
+    """Read what `strict_records` counted. False if a record may be blank or is not `width` wide.
+
+    `columns` ascend, and end with one past them all. `numbers`, `starts` and `stops` are (columns,
+    records). A cell that is no plain number gets a span. A column of numbers gets NaN there, and
+    counts it in `others`. Records go through `tile`, (columns, a few, 2), and `scratch`, (2, as
+    many), so that each column is read and written in runs.
+    """
+    row_starts[0], n_rows, step = 0, numbers.shape[1], tile.shape[1]
+    for first in range(0, n_rows, step):
+        last = min(first + step, n_rows)
+        if not _find_cells(text, separator, width, columns, row_starts[first : last + 1], tile):
+            return False
+        for slot in range(len(roles)):
+            n_others, spans = last - first, tile[slot]
+            if roles[slot] != SPAN:
+                n_others = _read_numbers(
+                    text, spans, roles[slot], scratch, numbers[slot][first:last]
+                )
+            others[slot] += n_others
+            for row in range(_U(last - first if n_others else 0)):
+                starts[slot, _U(first) + row] = spans[row, 0]
+                stops[slot, _U(first) + row] = spans[row, 1]
     return True

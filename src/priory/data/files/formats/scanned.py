@@ -21,6 +21,7 @@ from priory.kernels.records import SPAN, padded, read_cells, strict_records
 from priory.kernels.tokens import copy_spans
 
 _FEW_LEVELS = 1_000
+_TILE_ROWS = 96
 
 
 class Records(Block):
@@ -63,7 +64,7 @@ class Scanned(Records):
         values, failed, places = found
         places = places.take(codes)
         unread = np.flatnonzero(np.isin(places, failed)) if len(failed) else failed
-        values = values.gather(pl.Series(places))
+        values = values[places]  # `gather` would plan a query
         if rows is None:
             return values, pl.Series(unread)
         return self.numbers[name].clone().scatter(rows, values), pl.Series(rows[unread])
@@ -102,7 +103,11 @@ class Scanner:
         numbers, (starts, stops) = np.empty(shape), np.empty((2, *shape), np.int64)
         others = np.zeros(len(self._names), np.int64)
         layout = self._separator, self._width, self._columns, self._roles
-        if not read_cells(text, *layout, row_starts, numbers, starts, stops, others):
+        work = (
+            np.empty((len(self._names), _TILE_ROWS, 2), np.int64),
+            np.empty((2, _TILE_ROWS), np.int64),
+        )
+        if not read_cells(text, *layout, *work, row_starts, numbers, starts, stops, others):
             return None
         block = Scanned(text, row_starts, self)
         for at, name in enumerate(self._names):
