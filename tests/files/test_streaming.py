@@ -11,6 +11,7 @@ from priory.data.files.formats import delimited
 from priory.data.files.formats.scanned import Scanned
 from priory.data.source import MemorySource
 from priory.errors import InputError
+from priory.learn import neural
 
 
 @pytest.fixture(autouse=True)
@@ -77,6 +78,13 @@ def test_a_streamed_file_has_the_sample_of_rows_in_memory(tmp_path, monkeypatch,
     assert streamed.sample().labels.index.tolist() == whole.sample(300).labels.index.tolist()
     index = streamed.reduce(lambda table, labels: labels.index.tolist(), add)
     assert index == whole.labels.index.tolist()
+
+
+def test_a_network_gathers_its_share_of_a_streamed_file(saved, monkeypatch):
+    monkeypatch.setattr(neural, "_MOST_GATHERED_CELLS", 5_000)  # at 5 cells a row
+    file = DataFile(saved("x,y\n" + "1.5,a\n2.5,b\n" * 2_000), label="y")
+    _, examples = neural._examples(source.FileSource(file))
+    assert 900 < len(examples.targets) < 1_100
 
 
 def test_the_sample_of_long_texts_is_bounded_in_bytes(saved, monkeypatch):

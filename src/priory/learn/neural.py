@@ -100,7 +100,7 @@ def _examples(source: Source) -> tuple[Inputs, Examples]:
 def _encoded(view: Inputs, share: float, table: Table, labels: Labels) -> list[tuple[Any, ...]]:
     if share < 1:
         ranks = ranks_of(table.row_numbers(np.arange(table.n_rows)))
-        rows = np.flatnonzero(ranks < (2 * share - 1) * 2.0**63)
+        rows = np.flatnonzero(ranks < share * 2.0**63)
         table, labels = table.take(rows), labels[rows]
 
     def encode(span: tuple[int, int]) -> tuple[Any, ...]:
