@@ -13,6 +13,7 @@ def log_slope(start: Floats, rise: Floats) -> Floats:
 
 def summing_to(nats: Floats, totals: Floats) -> Floats:
     """(rows, terms), with what each row lacks of its total shared out by the size of its terms."""
-    sizes = np.abs(nats) + 1e-12
+    sizes = np.abs(nats)
+    sizes += 1e-12
     sizes *= ((totals - nats.sum(axis=1)) / sizes.sum(axis=1))[:, None]
-    return nats + sizes
+    return np.add(sizes, nats, out=sizes)

@@ -11,9 +11,11 @@ from priory.data.schema import Schema
 from priory.data.stored import require, require_finite, require_offsets, require_within, stored
 from priory.factors.base import ByColumn, Scorer, Terms
 from priory.kernels.arrays import Bytes, Codes, Floats, Ints, Singles
+from priory.kernels.threads import spans
 from priory.kernels.trees import CHILD, COLUMN, add_trees, trace_trees
 
 _MOST_EDGES = 20
+_CELLS_AT_ONCE = 2**16  # their terms stay in cache
 
 
 @stored("trees")
@@ -31,8 +33,13 @@ class Trees(Scorer[Bytes]):
         add_trees(columns, self.nodes, self.offsets, self.values, leaves, scores)
 
     def terms(self, cells: Bytes, chosen: Codes, rival: Codes, n_classes: int) -> list[Terms]:
-        nats = np.zeros(cells.shape)
-        trace_trees(cells, self.nodes, self.offsets, self.values, chosen, rival, nats)
+        nats, width = np.empty(cells.shape), cells.shape[1] + -cells.shape[1] % 8  # whole vectors
+        order, trees = np.lexsort((rival, chosen)), (self.nodes, self.offsets, self.values)
+        for start, stop in spans(len(cells), max(_CELLS_AT_ONCE // width, 1_024)):
+            rows, sums = order[start:stop], np.zeros((stop - start, width))
+            work = np.empty(len(rows), np.uint8), np.empty((256, width)), np.empty(256, np.int64)
+            trace_trees(cells[rows].T.copy(), *trees, chosen[rows], rival[rows], *work, sums)
+            nats[rows] = sums[:, : cells.shape[1]]
         return [ByColumn(self.view.columns, nats)]
 
     def edges(self) -> list[tuple[int, int]]:

@@ -72,26 +72,42 @@ def add_trees(
 
 @kernel
 def trace_trees(
-    codes: Bytes,
+    columns: Bytes,
     nodes: Bytes,
     offsets: Ints,
     values: Singles,
     chosen: Codes,
     rival: Codes,
+    leaves: Bytes,
+    credits: Floats,
+    pairs: Ints,
     nats: Floats,
 ) -> None:
-    """Credit each step down a tree to the column that decided it. A root's value counts as 0."""
-    for row in range(len(codes)):
-        ours, theirs = np.uint32(chosen[row]), np.uint32(rival[row])
-        for tree in range(len(offsets) - 1):
-            root = offsets[tree]
-            node, before = np.uint64(root), 0.0
-            while nodes[node, CHILD]:
-                column = nodes[node, COLUMN]
-                node = np.uint64(root + _child(nodes, node, codes[row, column]))
-                now = np.float64(values[node, ours]) - np.float64(values[node, theirs])
-                nats[row, column] += now - before
-                before = now
+    """Credit each step down a tree to the column that decided it. A root's value counts as 0.
+
+    `credits`, (256, columns), remembers each leaf's for the two classes in `pairs`, so rows should
+    come sorted by those. They and `leaves` are work space.
+    """
+    for tree in range(len(offsets) - 1):
+        root = offsets[tree]
+        route(columns, nodes[root : offsets[tree + 1]], leaves)
+        for at in range(len(pairs)):
+            pairs[at] = -1
+        for row in range(len(leaves)):
+            leaf, ours, theirs = leaves[row], np.uint32(chosen[row]), np.uint32(rival[row])
+            pair = np.int64(ours) << 32 | np.int64(theirs)
+            if pairs[leaf] != pair:
+                pairs[leaf], node, before = pair, np.uint64(root), 0.0
+                for j in range(nats.shape[1]):
+                    credits[leaf, j] = 0
+                while nodes[node, CHILD]:
+                    column = nodes[node, COLUMN]
+                    node = np.uint64(root + _child(nodes, node, columns[column, row]))
+                    now = np.float64(values[node, ours]) - np.float64(values[node, theirs])
+                    credits[leaf, column] += now - before
+                    before = now
+            for j in range(nats.shape[1]):
+                nats[row, j] += credits[leaf, j]
 
 
 @kernel

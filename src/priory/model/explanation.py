@@ -14,7 +14,7 @@ from priory.model.drawing import typed
 from priory.model.evidence import BITS_A_NAT, PRIOR, Evidence, class_named, evidence_of
 from priory.model.model import Model
 
-_LARGER = 3  # blocks than predicting takes: the system hands out large arrays several times faster
+_LARGER = 2  # blocks than predicting takes: the system hands out large arrays several times faster
 
 
 def explain(model: Model, table: Table, against: Any = None) -> pl.DataFrame:
@@ -102,7 +102,7 @@ def _values(block: Table, columns: Ints, n_terms: int) -> pl.Series:
     cells = pl.concat([blank, *(spelled(block, j) for j in columns.tolist())], rechunk=True)
     places = np.zeros((block.n_rows, n_terms), np.uint32)
     places[:, within] = np.arange(1, len(cells), dtype=np.uint32).reshape(-1, block.n_rows).T
-    return cells.gather(places.ravel())
+    return cells[places.ravel()]
 
 
 def spelled(table: Table, column: int) -> pl.Series:
