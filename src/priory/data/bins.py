@@ -82,8 +82,11 @@ def weighted_values(column: Floats, weight: Floats | None = None) -> tuple[Float
     """A column's distinct values, sorted, and the weight of each."""
     present = ~np.isnan(column)
     if weight is None:
-        values, counts = np.unique(column[present], return_counts=True)
-        return values, counts.astype(np.float64)
+        values = np.sort(column[present])  # np.unique takes twice as long on a short column
+        is_border = np.ones(len(values) + 1, bool)
+        is_border[1:-1] = values[1:] != values[:-1]
+        (borders,) = is_border.nonzero()
+        return values[borders[:-1]], (borders[1:] - borders[:-1]).astype(np.float64)
     values, position = np.unique(column[present], return_inverse=True)
     return values, np.bincount(position, weight[present], len(values)).astype(np.float64)
 

@@ -79,8 +79,8 @@ class Features(View[Singles]):
             table = table.take(np.linspace(0, table.n_rows - 1, _SURVEY_ROWS).astype(np.int64))
         source, scores = _code_view(table, columns, n_bins)
         cells = np.ascontiguousarray(table.read(source).T)
-        first_of = {column.tobytes(): j for j, column in reversed(list(enumerate(cells)))}
-        kept = np.array(sorted(j for j in first_of.values() if np.ptp(cells[j])), np.int64)
+        varying = np.flatnonzero(np.ptp(cells, axis=1)).tolist()
+        kept = np.sort([*{cells[j].tobytes(): j for j in reversed(varying)}.values()]).astype(int)
         ordered = kept < len(scores)
         most = min(MOST_INDICATORS, max(_INDICATOR_BUDGET // max(int(np.sum(~ordered)), 1), 2))
         places: list[Ints] = [np.empty(0, np.int64)]
@@ -172,6 +172,8 @@ def _bins(column: Floats, n_bins: int) -> tuple[Floats, Floats]:
         return np.empty(0), np.zeros(1)
     share = mass / mass.sum()
     scores = _scores(values, share)
+    if len(values) <= n_bins:
+        return edges_at(values, np.arange(1, len(values))), scores
     # Half of the bins follow the rows and half the scores, so that thin tails are cut finely too.
     gaps = np.gradient(scores)
     cuts = quantile_cuts(share + gaps / gaps.sum(), n_bins)
@@ -184,15 +186,15 @@ def _scores(values: Floats, share: Floats) -> Floats:
     """The mean of a value's normal score by rank and its z-score, which outliers cannot move."""
     ranks = np.cumsum(share) - share / 2
     by_rank = np.interp(ranks, *_normal_curve())
-    values = np.clip(values, -1e150, 1e150)
-    low = values[np.clip(np.searchsorted(ranks, 0.005), 1, len(values) - 1)]
-    high = values[np.clip(np.searchsorted(ranks, 0.995) - 1, 0, len(values) - 2)]
-    tame = np.clip(values, low, high)
+    values, (first, past) = values.clip(-1e150, 1e150), ranks.searchsorted([0.005, 0.995]).tolist()
+    low = values[min(max(first, 1), len(values) - 1)]
+    high = values[min(max(past - 1, 0), len(values) - 2)]
+    tame = values.clip(low, high)
     mean = share @ tame
     spread = np.sqrt(share @ (tame - mean) ** 2)
     if low >= high or spread < 1e-150:
-        return np.asarray(by_rank / np.sqrt(np.maximum(share @ by_rank**2, 0.04)))
-    return np.asarray((by_rank + np.clip((values - mean) / spread, -5, 5)) / 2)
+        return np.asarray(by_rank / max(share @ by_rank**2, 0.04) ** 0.5)
+    return np.asarray((by_rank + ((values - mean) / spread).clip(-5, 5)) / 2)
 
 
 @cache

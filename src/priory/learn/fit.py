@@ -12,6 +12,7 @@ from priory.model.model import Model
 
 KINDS = ("auto", "naive", "chain", "tree", "forest", "kdb", "averaged", "neural")
 _ASSESSED_ROWS = 20_000
+_TINY_ROWS, _TINY_WIDTH = 120, 500  # such a fit is done before a pool of threads has started
 
 
 def fit(
@@ -28,7 +29,8 @@ def fit(
     """
     if source.n_labeled == 0:
         raise InputError("no row has a label, so there are no classes to learn")
-    with jobs(n_jobs), serial_blas:
+    is_tiny = source.n_rows < _TINY_ROWS and source.sample().table.width < _TINY_WIDTH
+    with jobs(n_jobs), jobs(1 if is_tiny else None), serial_blas:
         if kind == "auto":
             from priory.learn.default import fit_default
 

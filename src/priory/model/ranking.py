@@ -98,7 +98,7 @@ def _words(evidence: Evidence, model: Model) -> tuple[tuple[int, str, str, float
         winner = evidence.chosen[rows]
         share = np.sign(nats) * _size(nats) / wins[winner]
         best = (
-            pl.DataFrame({"class": winner, "word": words, "bits": share})
+            pl.LazyFrame({"class": winner, "word": words, "bits": share})
             .group_by("class", "word")
             .agg(pl.col("bits").sum(), rows=pl.len())
             .filter(
@@ -108,6 +108,7 @@ def _words(evidence: Evidence, model: Model) -> tuple[tuple[int, str, str, float
             .filter(pl.col("bits") > 0, pl.col("rows") > 1)  # no word of a single text is kept
             .sort("class", "bits", "word", descending=[False, True, False])
             .filter(pl.int_range(pl.len()).over("class") < _WORDS_A_CLASS)
+            .collect()
         )
         found += [(k, model.schema.name(column), word, bits) for k, word, bits, _ in best.rows()]
     return tuple(sorted(found, key=lambda word: (word[0], -word[3])))

@@ -18,7 +18,7 @@ from priory.learn.experts.levels import level_tables
 from priory.learn.experts.neighbors import MOST_NEIGHBORS, neighbors
 from priory.learn.experts.networks import networks
 from priory.learn.experts.surfaces import surface
-from priory.learn.experts.trial import FEW_LABELS, Trial
+from priory.learn.experts.trial import ENOUGH_FOR_NETWORKS, FEW_LABELS, Trial
 from priory.learn.weights import Candidate
 
 _MOST_COLUMNS = 200
@@ -27,7 +27,6 @@ _MOST_PICKS = 5
 _MOST_SCORES = 2**24  # in one array with an axis for the classes
 _MOST_LINES = 100
 _REPEATS_BY_CHANCE = 10
-_ENOUGH_FOR_NETWORKS = 120
 
 Expert = Callable[[Trial, np.random.Generator], Candidate]
 
@@ -74,13 +73,13 @@ def _experts(trial: Trial) -> list[Expert]:
     few = n_labels <= FEW_LABELS
     suited = {
         boosted: n_labels * n_classes <= _MOST_SCORES,
-        networks: n_labels >= _ENOUGH_FOR_NETWORKS,
+        networks: n_labels >= ENOUGH_FOR_NETWORKS,
         naive: trial.view.grid.n_cells * n_classes <= _MOST_SCORES // 4,
         linear: n_classes <= _MOST_LINES,
         densities: True,
         surface: few,
         clusters: few and len(trial.unlabeled) >= LEAST_UNLABELED,
-        neighbors: _ENOUGH_FOR_NETWORKS <= n_labels <= MOST_NEIGHBORS,
+        neighbors: ENOUGH_FOR_NETWORKS <= n_labels <= MOST_NEIGHBORS,
     }
     return [expert for expert, suits in suited.items() if suits]
 

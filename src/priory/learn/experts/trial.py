@@ -19,6 +19,7 @@ from priory.kernels.arrays import Bytes, Floats, Ints, Singles
 from priory.learn.validation import folds_of
 from priory.learn.weights import Candidate
 
+ENOUGH_FOR_NETWORKS = 120
 FEW_LABELS = 400  # up to here, even the choice of feature scales must not see held-out labels
 MANY_LABELS = 3_000  # from here on, one held-out part judges well enough
 _MOST_HELD_OUT = 8_000
@@ -38,7 +39,9 @@ def held_out_parts(labels: Labels, rng: np.random.Generator, every_row: bool = F
         wanted = min(n_rows // 8, _MOST_HELD_OUT, _MOST_HELD_SCORES // labels.n_classes)
         n_parts = max(n_rows // max(wanted, _LEAST_HELD_OUT), 5)
         return [folds_of(labels.index, n_parts, seed)[n_parts // 2]]
-    n_parts = 10 if n_rows <= FEW_LABELS else 5 if n_rows < MANY_LABELS else 3
+    # Each part's network also predicts, so there more parts pay for their time.
+    n_parts = 10 if ENOUGH_FOR_NETWORKS <= n_rows <= FEW_LABELS else 5
+    n_parts = n_parts if n_rows < MANY_LABELS else 3
     return folds_of(labels.index, n_parts, seed)
 
 
