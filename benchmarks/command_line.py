@@ -33,6 +33,15 @@ codes = np.column_stack([frame[name].cat.codes for name in words])
 numbers = frame.select_dtypes("number").to_numpy()
 models = CategoricalNB().fit(codes[known], y[known]), GaussianNB().fit(numbers[known], y[known])
 """
+PLAIN_PEER_TRAINS = """
+import sys, pandas as pd
+from sklearn.naive_bayes import CategoricalNB, GaussianNB
+from sklearn.preprocessing import OrdinalEncoder
+frame = pd.read_csv(sys.argv[1])
+y = frame.pop("label")
+CategoricalNB().fit(OrdinalEncoder().fit_transform(frame.select_dtypes(exclude="number")), y)
+GaussianNB().fit(frame.select_dtypes("number"), y)
+"""
 PEER_FILLS = f"""{PEER_TRAINS}
 scores = sum(m.predict_joint_log_proba(x[y < 0]) for m, x in zip(models, (codes, numbers)))
 guesses = (scores - models[0].class_log_prior_).argmax(axis=1)
@@ -116,9 +125,11 @@ def races(folder, megabytes):
     show("`fill` on 100 MB with 10% labeled", run(priory("fill", path), 2), peer)
     generate(path, megabytes)
     peer = run([*PYTHON, PEER_TRAINS, path], 2)
-    for model in ("naive", "auto"):
+    for model in ("auto", "naive"):
         ours = run(priory("train", path, model), 3)
         show(f"`train --model {model}` on {megabytes:,} MB", ours, peer)
+    plain = run([*PYTHON, PLAIN_PEER_TRAINS, path])
+    show("The same, where the peer reads strings and then codes them", ours, plain)
 
 
 def em(folder, megabytes):

@@ -21,7 +21,7 @@ from priory.data.labels import (
 )
 from priory.data.limits import MAX_FILLED_COLUMNS
 from priory.data.sampling import sample_limit, sampled_rows, text_limit
-from priory.data.schema import Schema
+from priory.data.schema import Kind, Schema
 from priory.data.table import Table
 from priory.data.views import View
 from priory.errors import InputError, LimitError
@@ -124,7 +124,7 @@ class MemorySource(Source):
         return source if schema is not None else source.with_guessed_kinds(types)
 
     def with_guessed_kinds(self, types: Mapping[Any, str] | None) -> MemorySource:
-        if not self.schema.strings.any():
+        if not self.schema.strings[self.schema.of_kind(Kind.CATEGORY)].any():
             return self
         from priory.data.guess import guess_kinds
 

@@ -102,15 +102,42 @@ def in_order(
     if threads <= 1:
         yield from map(work, items)
         return
-    # Each call owns its pool: one that outlived the call would hang a forked child.
-    with ThreadPoolExecutor(threads, initializer=_threads.set, initargs=(1,)) as pool:
-        pending: deque[Future[Result]] = deque()
+    # Each call owns its pool: one that outlived the call would hang a forked child. The caller
+    # counts as one of the threads, since starting one can take longer than a block.
+    pool = ThreadPoolExecutor(threads - 1, initializer=_threads.set, initargs=(1,))
+    pending: deque[tuple[Item, Future[Result]]] = deque()
+
+    def first_result() -> Result:
+        for at in range(len(pending)):
+            if pending[0][1].done():
+                break
+            item, future = pending[at]
+            if future.cancel():
+                pending[at] = item, _done_here(work, item)
+        return pending.popleft()[1].result()
+
+    try:
         for item in items:
-            pending.append(pool.submit(work, item))
+            pending.append((item, pool.submit(work, item)))
             if len(pending) > ahead * threads:
-                yield pending.popleft().result()
+                yield first_result()
         while pending:
-            yield pending.popleft().result()
+            yield first_result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _done_here(work: Callable[[Item], Result], item: Item) -> Future[Result]:
+    """An error waits for its turn too, so that the first bad row is the one reported."""
+    future: Future[Result] = Future()
+    token = _threads.set(1)
+    try:
+        future.set_result(work(item))
+    except Exception as error:
+        future.set_exception(error)
+    finally:
+        _threads.reset(token)
+    return future
 
 
 def run_all(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
