@@ -49,6 +49,17 @@ def cells(path):
     return [line.split(";") for line in Path(path).read_text("cp1252").splitlines()]
 
 
+def test_jobs_also_bounds_the_threads_of_polars(cli):
+    shop()
+    script = f"""
+from priory.cli import run
+assert run("train shop.csv -l kind {NAIVE} --jobs 1".split()) == 0
+import polars
+assert polars.thread_pool_size() == 1
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_fill_changes_only_the_blank_labels(cli):
     before = shop()
     said = cli("fill shop.csv --label KIND")

@@ -45,7 +45,7 @@ def audit(
 
     file = steps.open_to_train(path, label, training, reading)
     output, learner = findings.destination(output, file), steps.learner(file, training)
-    with steps.learning(file, training, "Auditing") as source:
+    with steps.learning(file, "Auditing") as source:
         steps.require_labels(file, source)
         doubted = audited(source, learner, training.model, training.seed)
         order = [] if output else findings.telling_columns(file, source, learner)

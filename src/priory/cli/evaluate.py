@@ -36,11 +36,11 @@ def evaluate(
     if second is not None or is_model(first):
         model = saved_model(first, training)
         file = labeled_file(second, model, label, reading)
-        scores, how = findings.scored(model, file, training.jobs), ""
+        scores, how = findings.scored(model, file), ""
         terminal.show_notes(filter(None, [seen_before(model, scores)]))
     else:
         file = steps.open_to_train(first, label, training, reading)
-        with steps.learning(file, training, "Cross-validating") as source:
+        with steps.learning(file, "Cross-validating") as source:
             steps.require_labels(file, source)
             scores = cross_validate(source, steps.learner(file, training), folds, training.seed)
         how = f", each held out in one of {min(folds, scores.n_rows)} folds"

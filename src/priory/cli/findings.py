@@ -20,7 +20,6 @@ from priory.data.sampling import sampled_rows
 from priory.data.source import MemorySource, Source
 from priory.data.table import Table
 from priory.errors import InputError
-from priory.kernels.threads import jobs
 from priory.learn.evaluation import Evaluation, evaluate
 from priory.learn.validation import Learner
 from priory.model.model import Model
@@ -62,12 +61,11 @@ def sample_of(file: DataFile, model: Model) -> Table:
 def scored(
     model: Model,
     file: DataFile,
-    n_jobs: int | None,
     also: Callable[[Table, Any], None] = lambda table, labels: None,
 ) -> Evaluation:
     """The model's scores on the file, a batch at a time. `also` is shown each batch."""
     total = None
-    with working("Scoring") as update, jobs(n_jobs):
+    with working("Scoring") as update:
         for table, labels in tables_of(file, model, quick=True):
             if part := evaluate(model, table, labels):
                 total = total + part if total else part

@@ -10,14 +10,12 @@ import numpy as np
 import polars as pl
 
 from priory.cli import steps
-from priory.cli.options import TrainingOptions
 from priory.data.files.answers import Answers
 from priory.data.files.columns import as_text
 from priory.data.files.rows import counted
 from priory.data.files.words import MISSING, value_key
 from priory.data.labels import Labels, class_series, encode_labels
 from priory.data.source import MemorySource, Source
-from priory.kernels.threads import jobs
 from priory.learn.suggestions import suggest
 from priory.learn.validation import Learner
 from priory.report.explaining import percent
@@ -45,14 +43,9 @@ class Interview:
         source: Source,
         learner: Learner,
         columns: Sequence[str],
-        training: TrainingOptions,
+        seed: int,
     ) -> None:
-        self.answers, self.learner, self.columns, self.training = (
-            answers,
-            learner,
-            columns,
-            training,
-        )
+        self.answers, self.learner, self.columns, self.seed = answers, learner, columns, seed
         self.sample = source.sample()
         self.known = as_text(class_series(source.classes)).to_list()
         self.picks: list[_Pick] = []
@@ -98,10 +91,8 @@ class Interview:
         classes, index = encode_labels(pl.Series(names[kept].tolist(), dtype=pl.String))
         labels = Labels(index, labels.weight[kept], len(classes))
         source = MemorySource(table.take(kept), labels, classes)
-        with steps.working("Choosing rows"), jobs(self.training.jobs):
-            self.picks += map(
-                _Pick._make, suggest(source, self.learner, n, self.training.seed).rows()
-            )
+        with steps.working("Choosing rows"):
+            self.picks += map(_Pick._make, suggest(source, self.learner, n, self.seed).rows())
 
     def _show(self, pick: _Pick, place: str) -> None:
         out.say("\n", (f"Row {pick.row + 1:,}", "bold"), (f"  ({place})", "dim"))

@@ -2,7 +2,10 @@
 
 import functools
 import inspect
+import os
+import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -80,8 +83,16 @@ class TrainingOptions:
     ] = None
     seed: Annotated[int, Option(min=0, metavar="N", help="The seed of random choices.")] = 0
     jobs: Annotated[
-        int | None, Option(min=1, metavar="N", help="Threads for training.  [default: every core]")
+        int | None, Option(min=1, metavar="N", help="How many threads.  [default: every core]")
     ] = None
+
+
+def _threads(n_jobs: int | None) -> AbstractContextManager[None]:
+    from priory.kernels.threads import jobs
+
+    if n_jobs is not None and "polars" not in sys.modules:  # it sizes its pool once, on import
+        os.environ["POLARS_MAX_THREADS"] = str(n_jobs)
+    return jobs(n_jobs)
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
@@ -101,7 +112,8 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
     def gather(**values: Any) -> None:
         for name, group in groups.items():
             values[name] = group(**{field: values.pop(field) for field in group.__annotations__})
-        command(**values)
+        with _threads(values["training"].jobs if "training" in values else None):
+            command(**values)
 
     gather.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     gather.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}

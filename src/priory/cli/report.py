@@ -50,9 +50,7 @@ def report(
         file = labeled_file(second, model, label, reading)
         output = _page_name(output, file)
         found: list[pl.DataFrame] = []
-        scores = findings.scored(
-            model, file, training.jobs, lambda *rows: found.append(verdicts(model, *rows))
-        )
+        scores = findings.scored(model, file, lambda *rows: found.append(verdicts(model, *rows)))
         doubted = pl.concat(found).sort("probability", maintain_order=True)
         with steps.working("Weighing the evidence"):
             contents = Contents.tested(model, scores, findings.sample_of(file, model), doubted)
@@ -60,7 +58,7 @@ def report(
     else:
         file = steps.open_to_train(first, label, training, reading)
         output = _page_name(output, file)
-        with steps.learning(file, training, "Cross-validating") as source:
+        with steps.learning(file, "Cross-validating") as source:
             steps.require_labels(file, source)
             learner = steps.learner(file, training)
             contents = Contents.cross_validated(source, learner, folds, training.seed)

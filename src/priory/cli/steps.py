@@ -25,7 +25,6 @@ from priory.data.labels import class_series
 from priory.data.source import Source
 from priory.data.table import Table
 from priory.errors import InputError
-from priory.kernels.threads import jobs
 from priory.learn.fit import assessed, fit
 from priory.learn.leaks import leak_warning
 from priory.learn.validation import Learner
@@ -92,9 +91,7 @@ def _listed(names: str) -> list[str]:
 
 
 @contextmanager
-def learning(
-    file: DataFile, training: TrainingOptions, task: str, scheduler: str | None = None
-) -> Iterator[Source]:
+def learning(file: DataFile, task: str, scheduler: str | None = None) -> Iterator[Source]:
     """The file's rows to learn from, with progress; afterward, notes and warnings about them."""
     doing, n_passes, so_far = f"Reading {file.name}", 1, 0.0
 
@@ -103,7 +100,7 @@ def learning(
         n_passes, so_far = n_passes + (done < so_far), done
         update(doing if n_passes == 1 else f"{doing}, pass {n_passes} over the file", done)
 
-    with working(doing) as update, jobs(training.jobs), connected(scheduler):
+    with working(doing) as update, connected(scheduler):
         if scheduler is None:
             source = source_of(file, watch)
         else:
@@ -143,7 +140,7 @@ def trained(
     file: DataFile, training: TrainingOptions, scheduler: str | None = None
 ) -> tuple[Model, Source]:
     """Fit a model and estimate its accuracy."""
-    with learning(file, training, "Training", scheduler) as source:
+    with learning(file, "Training", scheduler) as source:
         return assessed(learner(file, training)(source), source), source
 
 

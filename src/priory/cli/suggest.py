@@ -66,7 +66,7 @@ def suggest(
         steps.learner(file, training),
         terminal.err if output == "-" else terminal.out,
     )
-    with steps.learning(file, training, "Choosing rows") as source:
+    with steps.learning(file, "Choosing rows") as source:
         if source.n_labeled == source.n_rows:
             raise InputError(f"every row of {file.name} has a label, so there is none to suggest")
         order = findings.telling_columns(file, source, learner) if interactive or not output else []
@@ -80,7 +80,7 @@ def suggest(
 
         assert output
         answers = Answers(file, file.label or new_label or "", output)
-        Interview(answers, source, learner, order, training).run(number)
+        Interview(answers, source, learner, order, training.seed).run(number)
         if answers.given:
             again = shlex.join(["priory", "suggest", output, "--label", answers.column, "-i"])
             console.say("To go on: ", (terminal.visible(again), "cyan"))

@@ -147,11 +147,11 @@ class SurveyedSource(Source):
         table = as_table(features, types=types)
         table.origin = survey.origin
         labels = Labels(survey.index, encode_weights(weights, table.n_rows), len(self.classes))
-        self.schema = MemorySource(table, labels, self.classes).with_guessed_kinds(types).schema
-        self._sample = Sample(table.with_schema(self.schema), labels)
+        self._sampled = MemorySource(table, labels, self.classes).with_guessed_kinds(types)
+        self.schema = self._sampled.schema
 
     def sample(self, limit: int | None = None) -> Sample:
-        return self._sample if limit is None else self._sample.bounded(limit)
+        return self._sampled.sample(limit)
 
 
 def encoded(

@@ -60,13 +60,12 @@ def learner_like(model: Model) -> Learner:
     return lambda source: fit(source, model.kind, **options)
 
 
-def assessed(model: Model, source: Source, n_jobs: int | None = None) -> Model:
+def assessed(model: Model, source: Source) -> Model:
     """The model with its expected accuracy, by cross-validation where its fit did not give one."""
     if model.training.expected_accuracy is not None or source.n_labeled < 2:
         return model
     sample = source.sample(_ASSESSED_ROWS)
-    with jobs(n_jobs):
-        probabilities = held_out_probabilities(sample, source.classes, learner_like(model))
+    probabilities = held_out_probabilities(sample, source.classes, learner_like(model))
     weight = sample.labels.weight[sample.labels.labeled]
     accuracy, interval = accuracy_and_interval(hits(probabilities, sample.labels), weight)
     training = replace(model.training, expected_accuracy=accuracy, accuracy_interval=interval)
