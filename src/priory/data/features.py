@@ -193,7 +193,7 @@ def _scores(values: Floats, share: Floats) -> Floats:
     mean = share @ tame
     spread = np.sqrt(share @ (tame - mean) ** 2)
     if low >= high or spread < 1e-150:
-        return np.asarray(by_rank / max(share @ by_rank**2, 0.04) ** 0.5)
+        return np.asarray(by_rank / max(float(share @ by_rank**2), 0.04) ** 0.5)
     return np.asarray((by_rank + ((values - mean) / spread).clip(-5, 5)) / 2)
 
 

@@ -142,3 +142,17 @@ def _done_here(work: Callable[[Item], Result], item: Item) -> Future[Result]:
 
 def run_all(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     return list(in_order(work, items, ahead=len(items)))
+
+
+def one_behind(work: Callable[[Item], object], items: Iterable[Item]) -> None:
+    """Work on each item in turn, on another thread, while this one makes the next item."""
+    with ThreadPoolExecutor(1) as pool:
+        last: Future[object] | None = None
+        for item in items:
+            if last is not None:
+                last.result()
+            last = pool.submit(work, item)
+            if thread_count() == 1:
+                last.result()
+        if last is not None:
+            last.result()

@@ -6,7 +6,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,7 +19,7 @@ from priory.data.files.layout import HEAD_ROWS, Grid, GridRows
 from priory.data.files.rows import MOST_THREADS, Wanted, counted
 from priory.data.files.streams import Text, byte_output
 from priory.errors import InputError
-from priory.kernels.threads import in_order
+from priory.kernels.threads import in_order, one_behind
 
 if TYPE_CHECKING:
     from priory.data.files.datafile import DataFile
@@ -124,28 +124,31 @@ class Delimited(GridRows):
 
         # Where quotes enclose nothing, a quote in a cell is written as it is.
         bare = source and separator == source.separator and not source.quoting.quotes
-        with byte_output(path, name) as stream:
-            for at, frame in enumerate(frames):
-                if at == 0:
-                    top: Grid = [like.rows.header(frame)]
-                    if source and source.leads(frame):
-                        top = [*source.above, *top, *source.units]
-                    stream.write(encoder.encode(lines(top)))
+
+        def write_rows(frame: pl.DataFrame) -> None:
+            body, frame = io.BytesIO(), flattened(frame)
+            frame.write_csv(
+                body,
+                include_header=False,
+                separator=separator,
+                line_terminator=line_end,
+                quote_style="never" if bare and not _needs_quotes(frame) else "necessary",
                 # Numbers that priory adds follow the file, or its spreadsheet would misread them.
-                body = io.BytesIO()
-                frame = flattened(frame)
-                frame.write_csv(
-                    body,
-                    include_header=False,
-                    separator=separator,
-                    line_terminator=line_end,
-                    quote_style="never" if bare and not _needs_quotes(frame) else "necessary",
-                    decimal_comma=like.decimal == "," and separator != ",",
-                )
-                utf8 = body.getvalue()
-                stream.write(utf8 if encoding == "utf-8" else encoder.encode(utf8.decode()))
-            if source and source.leads(frame):
-                stream.write(encoder.encode(lines(source.below)))
+                decimal_comma=like.decimal == "," and separator != ",",
+            )
+            utf8 = body.getvalue()
+            stream.write(utf8 if encoding == "utf-8" else encoder.encode(utf8.decode()))
+
+        first = next(frames := iter(frames))
+        around = source if source and source.leads(first) else None
+        top: Grid = [like.rows.header(first)]
+        with byte_output(path, name) as stream:
+            stream.write(
+                encoder.encode(lines([*around.above, *top, *around.units] if around else top))
+            )
+            one_behind(write_rows, chain([first], frames))
+            if around:
+                stream.write(encoder.encode(lines(around.below)))
 
 
 def _needs_quotes(frame: pl.DataFrame) -> bool:

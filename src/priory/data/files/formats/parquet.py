@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 from polars.exceptions import PanicException, PolarsError
@@ -14,6 +15,7 @@ from pyarrow.parquet import ParquetFile, ParquetWriter
 from priory.data.files import rows
 from priory.data.files.block import Block
 from priory.data.files.rows import Rows, Wanted
+from priory.kernels.threads import one_behind
 
 if TYPE_CHECKING:
     from priory.data.files.datafile import DataFile
@@ -57,15 +59,19 @@ class Parquet(Rows):
 
     @classmethod
     def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str) -> None:
-        with ExitStack() as stack:
-            source, writer = like.rows, None
-            for frame in frames:
-                # Arrow passes names as C strings.
-                table = frame.rename(lambda name: name.replace("\0", "\ufffd")).to_arrow()
-                if writer is None:
-                    if isinstance(source, Parquet) and len(like.parts) == 1 and source.leads(frame):
-                        table = table.replace_schema_metadata(source._metadata)  # pandas' index
-                    writer = stack.enter_context(
-                        ParquetWriter(path, table.schema, compression="zstd")
-                    )
-                writer.write_table(table)
+        source, frames = like.rows, iter(frames)
+        first = next(frames)
+        schema = _arrow(first).schema
+        if isinstance(source, Parquet) and len(like.parts) == 1 and source.leads(first):
+            schema = schema.with_metadata(source._metadata or {})  # pandas' index
+        # Numbers as they were typed seldom repeat, and as strings have no useful order.
+        plain = [column for column in schema.names if column not in like.number_columns]
+        with ParquetWriter(
+            path, schema, compression="zstd", use_dictionary=plain, write_statistics=plain
+        ) as writer:
+            one_behind(lambda frame: writer.write_table(_arrow(frame)), chain([first], frames))
+
+
+def _arrow(frame: pl.DataFrame) -> Any:
+    """Arrow passes names as C strings."""
+    return frame.rename(lambda name: name.replace("\0", "\ufffd")).to_arrow()
