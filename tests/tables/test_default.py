@@ -249,3 +249,9 @@ def test_the_model_does_not_keep_the_training_rows(tmp_path):
     X, y = blobs(60_000, 10)
     priory.Classifier().fit(X, y).save(tmp_path / "model")
     assert (tmp_path / "model").stat().st_size < X.nbytes / 20
+
+
+def test_among_many_columns_it_finds_a_pair_and_a_class_at_both_ends():
+    X = np.random.default_rng(0).normal(size=(3_000, 1_000))
+    for y in ((X[:, 0] > 0) ^ (X[:, 999] > 0.7), np.abs(X[:, 500]) > 0.7):
+        assert priory.Classifier().fit(X[:2_000], y[:2_000]).score(X[2_000:], y[2_000:]) > 0.95

@@ -35,14 +35,14 @@ def test_every_cut_is_the_best_one(seed):
     rng, depth = np.random.default_rng(seed), 3
     codes, ordered = rng.integers(6, size=(300, 4), dtype=np.uint8), np.arange(4) < 2
     lanes = np.column_stack([np.ones(300), rng.normal(size=(300, 3))]).astype(np.float32)
-    nodes, starts = np.zeros((16, 4), np.uint8), np.arange(0, 25, 6, dtype=np.int32)
+    nodes, starts = np.zeros((16, 12), np.uint8), np.arange(0, 25, 6, dtype=np.int32)
     n_nodes = growing.grow(
         *(codes, starts, ordered, np.arange(300, dtype=np.int32), lanes, depth),
-        *(1.0, 1e-3, 1.0, False, rng.random(99)),
+        *(1.0, 1e-3, 1e9, np.zeros((64, 2), np.float32)),
         *(np.zeros((4 * 24, 4), np.float32), np.zeros((4, 4), np.int32), nodes),
     )
     reached = np.zeros(300, np.uint8)
-    for node, (column, low, width, child) in enumerate(nodes[:n_nodes].tolist()):
+    for node, (column, low, width, child) in enumerate(nodes[:n_nodes, :4].tolist()):
         if child:
             here = reached == node
             inside = (low <= codes[here, column]) & (codes[here, column] <= low + width)
@@ -53,6 +53,20 @@ def test_every_cut_is_the_best_one(seed):
     trees.route(np.ascontiguousarray(codes.T), nodes[:n_nodes], leaves)
     assert n_nodes > 7
     assert np.array_equal(leaves, reached)
+
+
+def test_a_cut_groups_levels_that_act_alike():
+    rng, high = np.random.default_rng(0), [1, 7, 8, 30, 63]
+    codes, lanes = rng.integers(64, size=(3_000, 1), dtype=np.uint8), np.zeros((3_000, 4), "f4")
+    lanes[:, 0], lanes[:, 2] = 1, np.isin(codes[:, 0], high) + rng.normal(0, 0.1, 3_000)
+    nodes, leaves = np.zeros((4, 12), np.uint8), np.empty(3_000, np.uint8)
+    growing.grow(
+        *(codes, np.array([0, 64], np.int32), np.array([False]), np.arange(3_000, dtype=np.int32)),
+        *(lanes, 1, 1.0, 1e-3, 0.01, np.zeros((64, 2), np.float32)),
+        *(np.zeros((2 * 64, 4), np.float32), np.zeros((2, 4), np.int32), nodes),
+    )
+    trees.route(np.ascontiguousarray(codes.T), nodes[:3], leaves)
+    assert np.array_equal(leaves == 2, np.isin(codes[:, 0], high))
 
 
 def test_a_round_of_boosting():

@@ -80,10 +80,14 @@ def test_trees_against_a_walk(scorers, source):
         for root in trees.offsets[:-1]:
             node = root
             while trees.nodes[node, 3]:
-                column, low, width, child = trees.nodes[node].tolist()
-                node = root + child + (not low <= codes[column] <= low + width)
+                column, low, width, child = trees.nodes[node, :4].tolist()
+                in_set = np.flatnonzero(np.unpackbits(trees.nodes[node, 4:], bitorder="little"))
+                inside = in_set if low == 255 else range(low, low + width + 1)
+                node = root + child + (codes[column] not in inside)
             expected[row] += trees.values[node]
+    assert (trees.nodes[:, 1] == 255).any()
     assert np.allclose(evidence(trees, table), expected)
+    assert np.allclose(evidence(trees, table.slice(0, 9)), expected[:9])  # few rows each walk
 
 
 def test_landmarks_against_their_formula(scorers, source):

@@ -12,7 +12,7 @@ from priory.data.stored import require, require_finite, require_offsets, require
 from priory.factors.base import ByColumn, Scorer, Terms
 from priory.kernels.arrays import Bytes, Codes, Floats, Ints, Singles
 from priory.kernels.threads import spans
-from priory.kernels.trees import CHILD, COLUMN, add_trees, trace_trees
+from priory.kernels.trees import CHILD, COLUMN, NODE_BYTES, add_trees, trace_trees
 
 _MOST_EDGES = 20
 _CELLS_AT_ONCE = 2**16  # their terms stay in cache
@@ -24,7 +24,7 @@ class Trees(Scorer[Bytes]):
     """Each tree adds the values of the leaf that a row reaches; `kernels.trees` has the layout."""
 
     view: ByteCodes
-    nodes: Bytes  # (nodes, 4)
+    nodes: Bytes  # (nodes, NODE_BYTES)
     offsets: Ints  # tree t has the nodes from offsets[t] to offsets[t + 1]
     values: Singles  # (nodes, classes); those of inner nodes serve explanations
 
@@ -59,7 +59,7 @@ class Trees(Scorer[Bytes]):
 
     def check(self, schema: Schema, n_classes: int) -> None:
         self.view.check(schema)
-        require(self.nodes.ndim == 2 and self.nodes.shape[1] == 4, "tree nodes")
+        require(self.nodes.ndim == 2 and self.nodes.shape[1] == NODE_BYTES, "tree nodes")
         require_offsets(self.offsets, self.offsets.size - 1, len(self.nodes), "trees")
         require_finite(self.values, (len(self.nodes), n_classes), "tree values")
         require_within(self.nodes[:, COLUMN], 0, len(self.view.kept), "tree columns")

@@ -7,13 +7,19 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, overload
 
-from priory.kernels.arrays import Bytes, Codes, Flags, Floats, Singles
-from priory.kernels.jit import kernel
+from priory.kernels.arrays import Bytes, Codes, Flags, Singles
+from priory.kernels.jit import inline, kernel
 
-COLUMN, LOW, WIDTH, CHILD = range(4)
+COLUMN, LOW, WIDTH, CHILD, BITS = range(5)  # as in `kernels.trees`
+NODE_BYTES, BY_SET, MOST_IN_SET = 12, 255, 64
 MOST_DEPTH = 7  # so that a byte can number the nodes
 LANES = 4  # a row's mass, then three contrasts between classes: one vector addition
 _ZERO, _EMPTY, _LEAST_MASS = np.float32(0), np.float32(1e-6), np.float32(0.05)
+_LEVEL_MASS, _LEVEL_RIDGE = np.float32(0.5), np.float32(3)
+_FEWEST_FOR_SETS = 6  # codes; fewer are parted as well one at a time
+_NOTHING, _U = (_ZERO, _ZERO, _ZERO, _ZERO), np.uint64
+
+Sums = tuple[np.float32, np.float32, np.float32, np.float32]  # one for each lane
 
 
 def _add_lanes(target: Singles, at: Any, source: Singles, row: Any) -> None:
@@ -47,58 +53,89 @@ def _add_lanes_compiled(target, at, source, row):  # type: ignore[no-untyped-def
     return lambda target, at, source, row: _add_vector(target, at, source, row)
 
 
+@inline
+def _with(sums: Sums, counts: Singles, cell: int) -> Sums:
+    at = np.uint64(cell)
+    mass, a, b, c = sums
+    return mass + counts[at, 0], a + counts[at, 1], b + counts[at, 2], c + counts[at, 3]
+
+
+@inline
+def _better(inside: Sums, whole: Sums, ridge: np.float32, best: np.float32) -> np.float32:
+    """The worth of parting `inside` from the rest if that is above `best`, and otherwise 0."""
+    mass, a, b, c = inside
+    out_mass, out_a, out_b, out_c = whole[0] - mass, whole[1] - a, whole[2] - b, whole[3] - c
+    left, right = mass + ridge, out_mass + ridge
+    both = (a * a + b * b + c * c) * right + (out_a * out_a + out_b * out_b + out_c * out_c) * left
+    wins = both > best * left * right and min(mass, out_mass) >= _LEAST_MASS
+    return both / (left * right) if wins else _ZERO
+
+
 @kernel
 def _best_range(
-    counts: Singles,
-    first: int,
-    n_codes: int,
-    ordered: bool,
-    sums: tuple[np.float32, np.float32, np.float32, np.float32],
-    ridge: np.float32,
-    best: np.float32,
-    at: float,
+    counts: Singles, ordered: bool, whole: Sums, ridge: np.float32, best: np.float32
 ) -> tuple[np.float32, int, int]:
-    """The worth, lowest and highest code of one column's best range, if it is above `best`.
-
-    `sums` are the node's. With `at` in [0, 1), only the cut at that share of its codes is tried.
-    """
-    mass, a, b, c = sums
-    lowest, highest = 0, n_codes - 1
-    while lowest < highest and counts[np.uint64(first + lowest), 0] <= _EMPTY:
+    """The worth, lowest and highest code of one column's best range, if it is above `best`."""
+    lowest, highest = 0, len(counts) - 1
+    while lowest < highest and counts[np.uint64(lowest), 0] <= _EMPTY:
         lowest += 1
-    while lowest < highest and counts[np.uint64(first + highest), 0] <= _EMPTY:
+    while lowest < highest and counts[np.uint64(highest), 0] <= _EMPTY:
         highest -= 1
     best_low, best_high = 0, -1
-    only = lowest + int(at * (highest - lowest)) if at >= 0 and ordered else -1
     for start in range(2 if ordered and lowest == 0 else 1):
-        in_mass = in_a = in_b = in_c = _ZERO
-        for code in range(max(start, lowest), 1 + (highest if only < 0 else only)):
-            cell = np.uint64(first + code)
-            if not ordered:
-                in_mass = in_a = in_b = in_c = _ZERO
-            in_mass += counts[cell, 0]
-            in_a += counts[cell, 1]
-            in_b += counts[cell, 2]
-            in_c += counts[cell, 3]
-            if code < only:
-                continue
-            inside = in_a * in_a + in_b * in_b + in_c * in_c
-            out_a, out_b, out_c = a - in_a, b - in_b, c - in_c
-            left, right = in_mass + ridge, mass - in_mass + ridge
-            both = inside * right + (out_a * out_a + out_b * out_b + out_c * out_c) * left
-            if both > best * left * right and min(in_mass, mass - in_mass) >= _LEAST_MASS:
-                best, best_low, best_high = both / (left * right), start, code
+        inside = _NOTHING
+        for code in range(max(start, lowest), 1 + highest):
+            inside = _with(inside if ordered else _NOTHING, counts, code)
+            worth = _better(inside, whole, ridge, best)
+            if worth:
+                best, best_low, best_high = worth, start, code
     if not ordered:
         best_low = best_high
-    elif only < 0 and best_high > 0:
+    elif best_high > 0:
         # The cut goes halfway across the codes that no row has.
         following = best_high + 1
-        while following < highest and counts[first + following, 0] <= _EMPTY:
+        while following < highest and counts[following, 0] <= _EMPTY:
             following += 1
-        while best_high > best_low and counts[first + best_high, 0] <= _EMPTY:
+        while best_high > best_low and counts[best_high, 0] <= _EMPTY:
             best_high -= 1
         best_high = (best_high + following - 1) // 2 if best_high else 0
     return best, best_low, best_high
+
+
+@kernel
+def _best_set(
+    counts: Singles, whole: Sums, ridge: np.float32, best: np.float32, toll: float, ranked: Singles
+) -> tuple[np.float32, np.uint64]:
+    """The worth and the bits of one column's best set of levels, if it is above `best`.
+
+    Levels are sorted along the contrast on which they differ most, as in Fisher's grouping (1958).
+    Sorting finds some worth in any noise, so each level costs a `toll`. `ranked` is work space.
+    """
+    lane, widest = 1, _ZERO
+    for contrast in range(1, LANES):
+        spread, mean = _ZERO, whole[contrast] / (whole[0] + ridge)
+        for code in range(len(counts)):
+            excess = counts[code, contrast] - mean * counts[code, 0]
+            spread += excess * excess / (counts[code, 0] + ridge)
+        if spread > widest:
+            lane, widest = contrast, spread
+    n_levels, mean = 0, whole[lane] / (whole[0] + ridge)
+    for code in range(len(counts)):
+        if counts[code, 0] >= _LEVEL_MASS:
+            key = (counts[code, lane] - mean * counts[code, 0]) / (counts[code, 0] + _LEVEL_RIDGE)
+            at, n_levels = n_levels, n_levels + 1
+            while at and ranked[at - 1, 0] > key:
+                ranked[at, 0], ranked[at, 1] = ranked[at - 1, 0], ranked[at - 1, 1]
+                at -= 1
+            ranked[at, 0], ranked[at, 1] = key, code
+    cost, inside, bits, best_bits = np.float32(toll * n_levels), _NOTHING, _U(0), _U(0)
+    for at in range(n_levels - 1):
+        code = int(ranked[at, 1])
+        inside, bits = _with(inside, counts, code), bits | _U(1) << _U(code)
+        worth = _better(inside, whole, ridge, best + cost)
+        if worth:
+            best, best_bits = worth - cost, bits
+    return best, best_bits
 
 
 @kernel
@@ -131,43 +168,42 @@ def grow(
     max_depth: int,
     ridge: float,
     least_gain: float,
-    column_share: float,
-    random_cuts: bool,
-    dice: Floats,
+    toll: float,
+    ranked: Singles,
     counts: Singles,
     stack: Codes,
     nodes: Bytes,
 ) -> int:
     """Grow one tree depth first on `rows`, which are reordered. Returns the number of nodes.
 
-    `starts` is each column's first cell, `dice` holds uniform numbers, and `counts`
-    (max_depth + 1 histograms) and `stack` (max_depth + 1 by 4) are work space.
+    `starts` is each column's first cell, and `toll` is as in `_best_set`. `ranked` (MOST_IN_SET
+    by 2), `counts` (max_depth + 1 histograms) and `stack` (max_depth + 1 by 4) are work space.
     """
     n_cells = starts[-1]
-    n_nodes, top, throw = 1, np.int64(0), 0
+    n_nodes, top = 1, np.int64(0)
     stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = 0, 0, len(rows), 0
     _count(codes, starts, rows, top, np.int64(len(rows)), lanes, counts, top)
     while top >= 0:
         node, begin, end, depth = stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3]
         first = top * n_cells
-        column, low, high = -1, 0, 0
+        column, low, high, bits = -1, 0, 0, _U(0)
         if depth < max_depth and end - begin > 1:
-            mass = a = b = c = _ZERO
-            for cell in range(np.uint64(first), np.uint64(first + starts[1])):
-                mass, a = mass + counts[cell, 0], a + counts[cell, 1]
-                b, c = b + counts[cell, 2], c + counts[cell, 3]
-            sums, damping = (mass, a, b, c), np.float32(ridge)
+            whole, damping = _NOTHING, np.float32(ridge)
+            for code in range(starts[1]):
+                whole = _with(whole, counts, first + code)
+            mass, a, b, c = whole
             best = np.float32((a * a + b * b + c * c) / (mass + ridge) + least_gain)
             for j in range(codes.shape[1]):
-                throw = throw + 1 if throw + 1 < len(dice) else 0
-                if dice[throw] < column_share:
-                    at = dice[throw] / column_share if random_cuts else -1.0
-                    size = starts[j + 1] - starts[j]
-                    best, lowest, highest = _best_range(
-                        counts, first + starts[j], size, ordered[j], sums, damping, best, at
-                    )
-                    if highest >= 0:
-                        column, low, high = j, lowest, highest
+                own = counts[first + starts[j] : first + starts[j + 1]]
+                best, lowest, highest = _best_range(own, ordered[j], whole, damping, best)
+                if highest >= 0:
+                    column, low, high, bits = j, lowest, highest, _U(0)
+                if not ordered[j] and _FEWEST_FOR_SETS <= len(own) <= MOST_IN_SET:
+                    best, found = _best_set(own, whole, damping, best, toll, ranked)
+                    if found:
+                        column, low, high, bits = j, BY_SET, BY_SET, found
+        for byte in range(8):
+            nodes[node, BITS + byte] = bits >> _U(8 * byte) & _U(255)
         nodes[node, COLUMN], nodes[node, LOW] = max(column, 0), low
         nodes[node, WIDTH], nodes[node, CHILD] = high - low, 0
         if column < 0:
@@ -179,9 +215,8 @@ def grow(
             row = rows[i]
             rows[i] = rows[middle]
             rows[middle] = row
-            middle += np.uint64(codes[np.uint32(row), np.uint64(column)] - low) <= np.uint64(
-                high - low
-            )
+            code = codes[np.uint32(row), _U(column)]
+            middle += bool(bits >> _U(code) & _U(1)) if bits else _U(code - low) <= _U(high - low)
         # The smaller side is counted; the larger is what remains of the parent.
         small = top + 1 if middle - begin <= end - middle else top
         large = 2 * top + 1 - small

@@ -1,9 +1,9 @@
 """Sending rows through small trees, and the rounds of boosting that fill their values.
 
-A tree is a run of rows in `nodes`, each (column, low, width, child), with children after their
-parent. A row whose code lies in low..low + width goes to `child`, any other to `child + 1`. One
-such range says "up to a cut", with or without the missing code 0, or "this level". Leaves have
-child 0.
+A tree is a run of rows in `nodes`, each (column, low, width, child, eight bytes of bits), with
+children after their parent. A row whose code lies in low..low + width goes to `child`, any other to
+`child + 1`. One such range says "up to a cut", with or without the missing code 0, or "this level".
+Where low is `BY_SET`, the codes whose bit is set go to `child` instead. Leaves have child 0.
 """
 
 import numpy as np
@@ -11,7 +11,8 @@ import numpy as np
 from priory.kernels.arrays import Bytes, Codes, Floats, Ints, Singles
 from priory.kernels.jit import inline, kernel
 
-COLUMN, LOW, WIDTH, CHILD = range(4)
+COLUMN, LOW, WIDTH, CHILD, BITS = range(5)
+NODE_BYTES, BY_SET = 12, 255
 _BLOCK = 4096
 _FEW_ROWS = 24
 _LEAST_SHARE = 1e-25
@@ -20,6 +21,8 @@ _LEAST_SHARE = 1e-25
 @inline
 def _child(nodes: Bytes, node: int | np.uint64, code: int) -> np.uint8:
     beyond = np.uint8(code - nodes[node, LOW]) > nodes[node, WIDTH]
+    if nodes[node, LOW] == BY_SET:
+        beyond = nodes[node, BITS + (code >> 3 & 7)] >> (code & 7) & 1 == 0
     return np.uint8(nodes[node, CHILD] + beyond)
 
 
@@ -37,7 +40,14 @@ def route(columns: Bytes, nodes: Bytes, leaves: Bytes) -> None:
         for node in range(len(nodes)):
             column, low = nodes[node, COLUMN], nodes[node, LOW]
             width, child, here = nodes[node, WIDTH], nodes[node, CHILD], np.uint8(node)
-            if child:
+            if child and low == BY_SET:
+                bits = np.uint64(0)
+                for byte in range(8):
+                    bits |= np.uint64(nodes[node, BITS + byte]) << np.uint64(8 * byte)
+                for row in range(begin, end):
+                    beyond = ~bits >> np.uint64(columns[column, row] & 63) & np.uint64(1)
+                    leaves[row] = child + np.uint8(beyond) if leaves[row] == here else leaves[row]
+            elif child:
                 for row in range(begin, end):
                     moved = np.uint8(child + (np.uint8(columns[column, row] - low) > width))
                     leaves[row] = moved if leaves[row] == here else leaves[row]

@@ -8,7 +8,7 @@ from priory.data.sparse import offsets_of
 from priory.factors.trees import Trees
 from priory.kernels import trees
 from priory.kernels.arrays import Bytes, Floats, Ints, Singles
-from priory.kernels.growing import LANES, MOST_DEPTH, grow
+from priory.kernels.growing import LANES, MOST_DEPTH, MOST_IN_SET, NODE_BYTES, grow
 from priory.learn.experts.trial import FEW_LABELS, MANY_LABELS, Trial
 from priory.learn.weights import Candidate
 
@@ -16,8 +16,9 @@ _PRIOR = 0.28
 _ROUNDS_A_CHECK = 4
 _MOST_VALUES = 2**22  # nodes times classes in the model
 _MOST_WORK = 1.2e8  # rows times classes times rounds
-_COLUMN_SHARE = 0.5  # tried at each node
-_DRAWN_ROWS = 6_000  # from which a tree's cuts are chosen
+_DRAWN_SHARE, _DRAWN_CELLS = 0.7, 2**21  # at most, of the rows from which a tree's cuts are chosen
+_CUT_RIDGE = 1.0
+_TOLL = 0.5  # for each level that a cut may group, as a share of what chance gains a cut
 _LEAST_GAIN = 1e-4  # nats a row
 _RAMP = 60  # rounds in which the rate grows by its first value
 _LAST_ROUNDS = 0.3  # as a share of the first; they let the held-out rows teach too
@@ -30,20 +31,19 @@ class _Plan(NamedTuple):
     least_rounds: int
     most_rounds: int
     patience: int  # rounds without a gain before it stops
-    random_cuts: float  # the share of trees that try one random cut a column instead of all
-    cut_ridge: float = 3.0
     leaf_ridge: float = 1.0
-    significance: float = 1.0  # the least gain of a cut, over what chance gives one
+    noise_ridge: float = 50.0  # on cuts and leaves, times the square of the share left unexplained
+    significance: float = 0.5  # the least gain of a cut, over what chance gives one
 
 
 def _plan(trial: Trial) -> _Plan:
     n_rows, n_classes = len(trial.labels), trial.labels.n_classes
     if n_rows <= FEW_LABELS:
-        return _Plan(3, 0.35, 0.35, 28, 28, 28, 0.5, cut_ridge=1.0, significance=0.0)
+        return _Plan(3, 0.35, 0.35, 28, 28, 28, noise_ridge=0.0, significance=0.0)
     most = int(np.clip(_MOST_WORK / (n_rows * n_classes), 16, 300))
     if n_rows < MANY_LABELS:
-        return _Plan(5, 0.25, 0.35, 12, min(most, 48), 8, 0.25)
-    return _Plan(MOST_DEPTH, 0.08, 0.25, 8, most, 16, 0.2, leaf_ridge=0.5)
+        return _Plan(5, 0.25, 0.35, 12, min(most, 100), 12)
+    return _Plan(MOST_DEPTH, 0.08, 0.25, 8, most, 16, leaf_ridge=0.5)
 
 
 class _Grower:
@@ -59,16 +59,19 @@ class _Grower:
         self.rows, self.leaves = np.zeros(n_rows + 1, np.int32), np.zeros(n_rows, np.uint8)
         self.counts = np.zeros(((plan.depth + 1) * self.view.starts[-1], LANES), np.float32)
         self.stack = np.zeros((plan.depth + 1, 4), np.int32)
-        self.nodes = np.zeros((2 ** (plan.depth + 1), 4), np.uint8)
-        self.dice = rng.random(2**14)
+        self.nodes = np.zeros((2 ** (plan.depth + 1), NODE_BYTES), np.uint8)
+        self.ranked = np.zeros((MOST_IN_SET, 2), np.float32)
         self.contrasts = _contrasts(n_classes, rng)
-        self.column_share = max(_COLUMN_SHARE, min(2.5 / len(self.columns), 1.0))
+        self.n_drawn = min(_DRAWN_CELLS / len(self.columns), _DRAWN_SHARE * n_rows)
+        # Small leaves learn noise where classes overlap, and rare patterns where they do not.
+        self.unexplained = 1.0  # the held-out loss, as a share of the prior's
 
     def add_tree(self, shares: Singles, weight: Singles, rate: float) -> tuple[Bytes, Singles]:
         """Grow a tree on the residuals and update `shares`. Gives its nodes and their values."""
-        plan, (start, offset, cuts, turn) = self.plan, self.rng.random(4).tolist()
+        plan, (start, turn) = self.plan, self.rng.random(2).tolist()
         total = trees.measure(shares.reshape(-1), self.own, weight, self.size)
-        step = max(total / min(_DRAWN_ROWS, 0.7 * len(weight)), 0.01)
+        step = max(total / self.n_drawn, 0.01)
+        ridge = plan.noise_ridge * self.unexplained**2
         rows = self.rows[: trees.draw(self.size, step, start, self.rows)]
         contrasts = self.contrasts[int(turn * len(self.contrasts))]
         chance = trees.sketch(
@@ -81,11 +84,10 @@ class _Grower:
             rows,
             self.lanes,
             plan.depth,
-            plan.cut_ridge,
+            _CUT_RIDGE + ridge,
             max(plan.significance * chance, 1e-3),
-            self.column_share,
-            cuts < plan.random_cuts,
-            self.dice[int(offset * len(self.dice) / 2) :],
+            _TOLL * chance,
+            self.ranked,
             self.counts,
             self.stack,
             self.nodes,
@@ -93,7 +95,7 @@ class _Grower:
         nodes, values = self.nodes[:n_nodes].copy(), np.zeros((len(shares), n_nodes), np.float32)
         if n_nodes > 1:
             trees.route(self.columns, nodes, self.leaves)
-            sums, ridge = np.zeros((*values.shape, 2)), plan.leaf_ridge
+            sums, ridge = np.zeros((*values.shape, 2)), plan.leaf_ridge + ridge
             trees.newton_values(
                 self.leaves, shares, self.index, weight, nodes, ridge, rate, sums, values
             )
@@ -133,6 +135,7 @@ def boosted(trial: Trial, rng: np.random.Generator) -> Candidate:
     grower = _Grower(trial, plan, rng)
     boosters = [_Booster(trial, *fit) for fit in zip(trial.parts, trial.weights, strict=False)]
     held_weight = sum(labels.weight[part].sum() for part in trial.parts)
+    prior_loss = float(-(boosters[0].prior * np.log(boosters[0].prior)).sum())
     best_loss, best_rounds, best_shares = np.inf, 0, []
     for rounds in range(_ROUNDS_A_CHECK, plan.most_rounds + 1, _ROUNDS_A_CHECK):
         loss = 0.0
@@ -140,6 +143,7 @@ def boosted(trial: Trial, rng: np.random.Generator) -> Candidate:
             booster.add_trees(grower, _ROUNDS_A_CHECK)
             own = booster.shares.take(grower.own[booster.part])
             loss -= labels.weight[booster.part] @ np.log(own + 1e-6) / held_weight
+        grower.unexplained = min(loss / prior_loss, 1.0)
         if loss < best_loss - _LEAST_GAIN or rounds <= plan.least_rounds:
             best_loss, best_rounds = loss, rounds
             best_shares = [booster.shares.copy() for booster in boosters]

@@ -1,5 +1,6 @@
 """Tables of very many columns: a linear expert over all numbers, and the best few for the rest."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from priory.learn.weights import Candidate
 _MOST_WEIGHTS = 2**22  # columns times classes, in the linear expert
 _VARIANCE = 60.0  # of a row's scores, before any label is seen
 _STEPS = 15
+_PAIRED_CLASSES = 32  # the best few columns, times classes
+_PAIR_TOLL = 1.0  # nats, for the several tries
 
 
 class _Columns(Design):
@@ -67,24 +70,48 @@ class Wide:
     def best_columns(self, part: Ints, most: int) -> Ints:
         """The columns that say most about the class, judged without these rows."""
         weight = weights_without(self.labels, [part])[0]
-        columns, nats = self.view.columns, self._linear_information(weight)
+        columns, nats = self.view.columns, self._information(weight)
         if len(self.categories):
             found = class_information(self.codes, self.n_codes, self.labels.index, weight)
             columns = np.concatenate([columns, self.categories])
             nats = np.concatenate([nats, found.corrected * np.log(2)])
         return np.sort(columns[np.argsort(-nats, kind="stable")[:most]])
 
-    def _linear_information(self, weight: Floats) -> Floats:
-        """For each number, about the nats that its class means explain beyond chance."""
-        members = (self.labels.index == np.arange(self.labels.n_classes)[:, None]) * weight
-        rows, total = members.sum(axis=1), max(weight.sum(), 1e-30)
-        between = np.zeros(len(self.means))
-        center = (weight.astype(np.float32) @ self.matrix) / total
-        for start in range(0, len(rows), 16):
-            some = slice(start, start + 16)
-            sums = members[some].astype(np.float32) @ self.matrix - np.outer(rows[some], center)
-            between += 1 / (rows[some] + 1) @ (sums * sums)
-        return np.asarray((between / (self.variances + 1 / total) - (len(rows) - 1)) / (2 * total))
+    def _information(self, weight: Floats) -> Floats:
+        """For each number, about the nats that its class means explain beyond chance.
+
+        Dense numbers are also tried by their distance from the center, which finds a class at both
+        ends, and on either side of the best few columns, which finds those that work in pairs.
+        """
+        nats = self._between_classes(self.matrix, self.variances, weight[None])[0]
+        if not isinstance(self.matrix, np.ndarray):
+            return np.asarray(nats / weight.sum())
+        nats = np.maximum(nats, self._between_classes(*self._distances, weight[None])[0])
+        anchors = np.argsort(-nats, kind="stable")[: _PAIRED_CLASSES // self.labels.n_classes][:4]
+        if len(anchors):
+            above = (self.matrix[:, anchors] > self.means[anchors]).T
+            sides = np.concatenate([above, ~above]) * weight
+            within = self._between_classes(self.matrix, self.variances, sides)
+            nats = np.maximum(nats, np.add(*np.split(within, 2)).max(axis=0) - _PAIR_TOLL)
+        return np.asarray(nats / weight.sum())
+
+    @cached_property
+    def _distances(self) -> tuple[Singles, Singles]:
+        distances = np.abs(self.matrix - self.means)
+        return distances, np.maximum(self.variances - distances.mean(axis=0) ** 2, 0)
+
+    def _between_classes(self, matrix: Any, variances: Singles, weights: Floats) -> Floats:
+        """(weightings, columns) nats, summed over the rows."""
+        index, n_classes, totals = self.labels.index, self.labels.n_classes, weights.sum(axis=1)
+        between = np.zeros((len(weights), len(variances)))
+        centers = weights.astype(np.float32) @ matrix / totals.clip(1e-30)[:, None]
+        for start in range(0, n_classes, 16):
+            classes = np.arange(start, min(start + 16, n_classes))
+            members = ((index == classes[:, None]) * weights[:, None]).astype(np.float32)
+            rows = members.sum(axis=2, keepdims=True, dtype=np.float64)
+            sums = (members.reshape(-1, len(index)) @ matrix).reshape(*members.shape[:2], -1)
+            between += (np.square(sums - rows * centers[:, None]) / (rows + 1)).sum(axis=1)
+        return np.asarray((between / (variances + 1 / len(index)) - (n_classes - 1)) / 2)
 
     def linear(self, parts: list[Ints]) -> list[Candidate]:
         labels, view, matrix = self.labels, self.view, self.matrix
