@@ -25,6 +25,7 @@ MANY_LABELS = 3_000  # from here on, one held-out part judges well enough
 _MOST_HELD_OUT = 8_000
 _MOST_HELD_SCORES = 2**19  # rows times classes
 _LEAST_HELD_OUT = 800
+_FEW_COLUMNS = 32  # these can afford the finest bins
 _SURVEYED_ROWS = 20_000
 _UNLABELED_ROWS = 1_000
 _PENALTY = 20.0  # on an expert's weight; see `Candidate`
@@ -73,7 +74,9 @@ class Trial:
     def of(cls, sample: Sample, columns: Ints, parts: list[Ints]) -> Trial | None:
         """None if no column varies."""
         labeled, unlabeled = sample.labels.labeled, sample.labels.unlabeled
-        view = Features.of(sample.table, columns, 64 if len(labeled) <= FEW_LABELS else 128)
+        is_tall = len(labeled) >= MANY_LABELS and len(columns) <= _FEW_COLUMNS
+        n_bins = 64 if len(labeled) <= FEW_LABELS else 250 if is_tall else 128
+        view = Features.of(sample.table, columns, n_bins)
         if view.n_features == 0:
             return None
         table, labels = sample.take(labeled) if len(unlabeled) else sample
