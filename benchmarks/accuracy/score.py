@@ -8,6 +8,7 @@ README.md describes the folder DATA. Figures are means over seeds, then over dat
 """
 
 import argparse
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -72,6 +73,7 @@ def main():
     parser.add_argument("--each", action="store_true")
     parser.add_argument("--harm", action="store_true")
     args = parser.parse_args()
+    warnings.simplefilter("ignore", priory.LeakWarning)
 
     for track in args.tracks:
         print(f"\n## {track}")

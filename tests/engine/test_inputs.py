@@ -126,3 +126,12 @@ def test_a_pickled_model_predicts_the_same_in_another_process():
         command, input=pickle.dumps((models, X)), capture_output=True, check=True
     )
     assert_array_equal(pickle.loads(other.stdout), expected)
+
+
+def test_names_that_look_like_patterns_are_only_names():
+    X, y = mixed()
+    odd = pl.DataFrame([column.alias(f"^{column.name}$") for column in X.iter_columns()])
+    plain, patterned = NaiveBayes().fit(X, y), NaiveBayes().fit(odd, pl.Series("^y$", y))
+    assert np.array_equal(patterned.predict_proba(odd), plain.predict_proba(X))
+    assert patterned.explain(odd)["bits"].equals(plain.explain(X)["bits"])
+    assert patterned.sample(1)[0].columns == odd.columns

@@ -65,6 +65,15 @@ def test_a_folder_of_tables_is_one_table(saved, tmp_path):
     assert read(tmp_path / "parts").rows() == [(1, 2)] * 2
 
 
+def test_parquet_with_a_damaged_string_is_refused(tmp_path):
+    pl.DataFrame({"word": ["qqqq"]}).write_parquet(
+        path := tmp_path / "a", compression="uncompressed"
+    )
+    path.write_bytes(path.read_bytes().replace(b"qqqq", b"qqq\xd6"))
+    with pytest.raises(InputError, match="not a whole Parquet file"):
+        read(path)
+
+
 def test_parquet_streams_in_blocks(tmp_path, monkeypatch):
     monkeypatch.setattr(rows, "BLOCK_BYTES", 1)
     TABLE.write_parquet(tmp_path / "a[1].parquet")

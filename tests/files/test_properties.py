@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 import polars as pl
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from priory.data.files import DataFile, Reading, parts, read, rows, write
@@ -122,6 +122,7 @@ def test_skipping_strict_records_changes_no_quote(lines, separator):
 @pytest.mark.parametrize("name", ["b.csv", "b.parquet", "b.xlsx", "b.jsonl", "b.arff"])
 @law
 @given(text=soup)
+@example(text="^a$\n;")
 def test_whatever_is_read_is_written_or_refused(saved, name, text):
     with suppress(InputError):
         file = DataFile(path := saved(text))

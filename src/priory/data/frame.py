@@ -48,6 +48,8 @@ class FrameTable(Table):
     @classmethod
     def of(cls, frame: pl.DataFrame, schema: Schema) -> FrameTable:
         """From a frame whose columns already stand in the schema's order."""
+        if any(name[:1] in "^*" for name in frame.columns):  # polars takes some for patterns
+            frame = pl.DataFrame([each.alias(f" {each.name}") for each in frame.iter_columns()])
         types = list(map(type, frame.dtypes))
         unfit = [j for j, _, holds in schema.used if types[j] not in _READY.get(holds, ())]
         if unfit:

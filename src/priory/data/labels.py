@@ -90,7 +90,7 @@ def encode_labels(y: Any) -> tuple[Classes, Codes]:
         from priory.data.series import as_series
 
         if (series := as_series(y)) is not None:
-            return _encode_series(series)
+            return _encode_series(series.alias("y"))
     array = y if isinstance(y, np.ndarray) else np.asarray(y, dtype=object)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]

@@ -35,7 +35,8 @@ def draw(model: Model, n_rows: int, rng: np.random.Generator) -> tuple[Any, Code
             columns[column] = values
     if schema.names is None and not schema.strings.any():
         return _dense(columns), index
-    return pl.DataFrame([typed(values, schema, j) for j, values in enumerate(columns)]), index
+    named = {schema.name(j): typed(values, schema, j) for j, values in enumerate(columns)}
+    return pl.DataFrame(named), index
 
 
 def _dense(piece: Any) -> Any:
@@ -56,7 +57,7 @@ def _sparse(pieces: list[tuple[Ints, Any]], shape: tuple[int, int]) -> Any:
 
 def typed(values: pl.Series, schema: Schema, column: int) -> pl.Series:
     """A column of strings or floats as the type that the user gave."""
-    values, holds = values.alias(schema.name(column)), schema.holds[column]
+    holds = schema.holds[column]
     if holds == Holds.STRINGS:
         return values.cast(pl.String)
     values = values.fill_nan(None)

@@ -36,7 +36,7 @@ def ranking_of(model: Model) -> Ranking:
     if model.ranking is not None:
         return model.ranking
     if model.summary is None:
-        raise InputError("this model was saved without a summary; give it some rows to summarize")
+        raise InputError("this model keeps no summary of its own; give it some rows to summarize")
     # The complement likelihood generates nothing, but it keeps the counts of a multinomial.
     factors = tuple(
         Multinomial(factor.source, factor.alpha) if isinstance(factor, Complement) else factor

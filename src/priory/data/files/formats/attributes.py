@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import arff
 import polars as pl
 
-from priory.data.files.block import flattened
+from priory.data.files.block import flattened, unnamed
 from priory.data.files.rows import LoadedRows, narrowed
 from priory.data.files.streams import Text, text_output
 from priory.errors import InputError
@@ -63,9 +63,9 @@ class Arff(LoadedRows):
     def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str) -> None:
         source = like.rows if isinstance(like.rows, Arff) else None
         columns, attributes = [], []
-        for cells in flattened(pl.concat(frames)).iter_columns():
-            kind: Any = source.attributes.get(cells.name) if source else None
-            plain = cells.name in like.number_columns and cells.dtype == pl.String
+        for column in flattened(pl.concat(frames)).iter_columns():
+            cells, kind = unnamed(column), source.attributes.get(column.name) if source else None
+            plain = column.name in like.number_columns and cells.dtype == pl.String
             if plain and cells.cast(pl.Float64, strict=False).null_count() == cells.null_count():
                 kind = "NUMERIC"
             if cells.dtype.is_numeric():
@@ -74,8 +74,8 @@ class Arff(LoadedRows):
                 cells = cells.cast(pl.String).replace("", None)
                 levels = list(dict.fromkeys([*(kind or ()), *cells.drop_nulls().unique().sort()]))
                 kind = levels if kind or 0 < len(levels) <= 1000 else "STRING"
-            columns.append(cells)
-            attributes.append((cells.name, kind))
+            columns.append(cells.alias(column.name))
+            attributes.append((column.name, kind))
         content = {
             "relation": source.relation if source else "priory",
             "attributes": attributes,

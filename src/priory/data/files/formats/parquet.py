@@ -45,6 +45,7 @@ class Parquet(Rows):
             size = max(8 * height * len(self.columns), 2 * self.origin.path.stat().st_size)
             step = min(max(1, 4 * rows.BLOCK_BYTES * height // size), _MOST_ROWS)
             for batch in file.iter_batches(step):
+                batch.validate(full=True)  # polars trusts strings to be UTF-8
                 done += batch.num_rows
                 self.done = done / height
                 yield Block(pl.DataFrame(batch))
