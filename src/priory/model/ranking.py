@@ -23,13 +23,16 @@ _WORDS_A_CLASS = 12
 _DISTINCT = 2  # times as common in a class as elsewhere, which keeps out words such as "the"
 MOST_BITS = 50.0  # of one term in one row, so that a certainty or an outlier does not rule a mean
 _MOST_CELLS = 2**20
+_ROWS_AFTER_A_FIT, _ROWS_A_CLASS = 500, 30
 
 
 def ranked(model: Model, source: Source) -> Model:
     """The model, with a ranking from its training rows unless it can draw rows of its own."""
     if model.summary is not None:
         return model
-    return replace(model, ranking=rank(model, source.sample().table))
+    # Every fit pays for this, so it takes fewer rows than a summary that is asked for.
+    sample = source.sample(max(_ROWS_AFTER_A_FIT, _ROWS_A_CLASS * len(model.classes)))
+    return replace(model, ranking=rank(model, sample.table))
 
 
 def ranking_of(model: Model) -> Ranking:
@@ -50,7 +53,7 @@ def ranking_of(model: Model) -> Ranking:
 
 
 def _enough_rows(model: Model, width: int) -> int:
-    return max(min(max(1_000, 30 * len(model.classes)), _MOST_CELLS // width, 5_000), 100)
+    return max(min(max(1_000, _ROWS_A_CLASS * len(model.classes)), _MOST_CELLS // width, 5_000), 100)
 
 
 def typical_rows(model: Model, table: Table) -> Table:

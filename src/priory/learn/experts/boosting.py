@@ -42,8 +42,8 @@ def _plan(trial: Trial) -> _Plan:
         return _Plan(3, 0.35, 0.35, 28, 28, 28, noise_ridge=0.0, significance=0.0)
     most = int(np.clip(_MOST_WORK / (n_rows * n_classes), 16, 300))
     if n_rows < MANY_LABELS:
-        return _Plan(MOST_DEPTH, 0.15, 0.35, 12, min(most, 100), 16)
-    return _Plan(MOST_DEPTH, 0.08, 0.25, 8, most, 24, leaf_ridge=0.5)
+        return _Plan(MOST_DEPTH, 0.15, 0.35, 12, min(most, 100), 12)
+    return _Plan(MOST_DEPTH, 0.08, 0.25, 8, most, 16, leaf_ridge=0.5)
 
 
 class _Grower:
