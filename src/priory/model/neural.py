@@ -14,7 +14,7 @@ from priory.factors.base import Joint, Scorer, Terms, margin
 from priory.kernels.arrays import Codes, Floats
 from priory.kernels.threads import spans
 
-_ROWS_AT_ONCE = 256  # their hidden layers stay in cache
+_UNITS_AT_ONCE = 2**16  # rows times the widest hidden layer, which then stays in cache
 
 
 @stored("neural")
@@ -32,7 +32,8 @@ class Neural(Scorer[Any]):
         return Network.from_weights(network.weights, network.biases, network.activation)
 
     def evidence(self, cells: Any, scores: Floats) -> None:
-        for start, stop in spans(len(scores), _ROWS_AT_ONCE):
+        step = max(_UNITS_AT_ONCE // max(self.network.sizes[1:]), 256)
+        for start, stop in spans(len(scores), step):
             scores[start:stop] += self._in_doubles.forward(cells[start:stop])[0]
 
     def terms(self, cells: Any, chosen: Codes, rival: Codes, n_classes: int) -> list[Terms]:

@@ -53,7 +53,9 @@ def ranking_of(model: Model) -> Ranking:
 
 
 def _enough_rows(model: Model, width: int) -> int:
-    return max(min(max(1_000, _ROWS_A_CLASS * len(model.classes)), _MOST_CELLS // width, 5_000), 100)
+    return max(
+        min(max(1_000, _ROWS_A_CLASS * len(model.classes)), _MOST_CELLS // width, 5_000), 100
+    )
 
 
 def typical_rows(model: Model, table: Table) -> Table:
