@@ -19,7 +19,7 @@ def plot_format(path: str) -> str:
     if (suffix := Path(path).suffix[1:].lower()) not in _FORMATS:
         raise InputError(f"the plot's name must end in .png, .svg or .pdf, not {path!r}")
     if find_spec("matplotlib") is None:
-        raise InputError("plots need matplotlib: pip install 'priory[report]'")
+        raise InputError("plots need matplotlib; install priory with its extra [report]")
     return suffix
 
 
