@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import counts, mixed
 
 from priory import AugmentedNaiveBayes, Classifier, NaiveBayes
+from priory.data.source import MemorySource
 from priory.errors import InputError
 
 
@@ -135,3 +136,11 @@ def test_names_that_look_like_patterns_are_only_names():
     assert np.array_equal(patterned.predict_proba(odd), plain.predict_proba(X))
     assert patterned.explain(odd)["bits"].equals(plain.explain(X)["bits"])
     assert patterned.sample(1)[0].columns == odd.columns
+
+
+def test_a_sample_is_the_same_whichever_were_drawn_before():
+    rng = np.random.default_rng(0)
+    y = rng.choice([0, 1, 2, np.nan], 5_000, p=[0.6, 0.09, 0.01, 0.3])
+    fresh, used = (MemorySource.of(np.zeros((5_000, 1)), y) for _ in range(2))
+    used.sample(1_000)
+    assert_array_equal(used.sample(50).table.origin, fresh.sample(50).table.origin)

@@ -140,7 +140,10 @@ class MemorySource(Source):
         most = min(sample_limit(self.table.width), text_limit(self.table.text_bytes))
         limit = most if limit is None else min(limit, most)
         if limit not in self._samples:
-            self._samples[limit] = Sample(self.table, self.labels).bounded(limit)
+            # A larger sample holds every smaller one, which spares a pass over all rows.
+            larger = [size for size in self._samples if size > limit]
+            rows = self._samples[min(larger)] if larger else Sample(self.table, self.labels)
+            self._samples[limit] = rows.bounded(limit)
         return self._samples[limit]
 
     def reduce(
