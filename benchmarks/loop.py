@@ -70,7 +70,8 @@ def tabulate(options, names, measure, digits):
 
 def flipped(y, seed):
     """The labels with some changed to another class, and which those are."""
-    rng = np.random.default_rng([seed, 1])  # with the shuffle's own seed, the file's first rows
+    # The shuffle's own seed would undo the shuffle, and flip the file's first rows.
+    rng = np.random.default_rng([seed, 1])
     classes, index = np.unique(y.to_numpy(), return_inverse=True)
     wrong = rng.permutation(len(y)) < FLIPPED_SHARE * len(y)
     index = (index + wrong * rng.integers(1, len(classes), len(y))) % len(classes)

@@ -20,7 +20,8 @@ from priory.learn.weights import Candidate
 _MOST_WEIGHTS = 2**22  # columns times classes, in the linear expert
 _VARIANCE = 60.0  # of a row's scores, before any label is seen
 _STEPS = 15
-_PAIRED_CLASSES = 32  # the best few columns, times classes
+_MOST_ANCHORS = 4  # the best columns, beside which the others are tried
+_PAIRED_CLASSES = 32  # anchors times classes, at most
 _PAIR_TOLL = 1.0  # nats, for the several tries
 
 
@@ -84,16 +85,19 @@ class Wide:
         ends, and on either side of the best few columns, which finds those that work in pairs.
         """
         nats = self._between_classes(self.matrix, self.variances, weight[None])[0]
-        if not isinstance(self.matrix, np.ndarray):
-            return np.asarray(nats / weight.sum())
-        nats = np.maximum(nats, self._between_classes(*self._distances, weight[None])[0])
-        anchors = np.argsort(-nats, kind="stable")[: _PAIRED_CLASSES // self.labels.n_classes][:4]
-        if len(anchors):
-            above = (self.matrix[:, anchors] > self.means[anchors]).T
-            sides = np.concatenate([above, ~above]) * weight
-            within = self._between_classes(self.matrix, self.variances, sides)
-            nats = np.maximum(nats, np.add(*np.split(within, 2)).max(axis=0) - _PAIR_TOLL)
+        if isinstance(self.matrix, np.ndarray):
+            nats = np.maximum(nats, self._between_classes(*self._distances, weight[None])[0])
+            n_anchors = min(_MOST_ANCHORS, _PAIRED_CLASSES // self.labels.n_classes)
+            if len(anchors := np.argsort(-nats, kind="stable")[:n_anchors]):
+                nats = np.maximum(nats, self._beside(anchors, weight))
         return np.asarray(nats / weight.sum())
+
+    def _beside(self, anchors: Ints, weight: Floats) -> Floats:
+        """Each column's nats within the two sides of the anchor that suits it best."""
+        above = (self.matrix[:, anchors] > self.means[anchors]).T
+        sides = np.concatenate([above, ~above]) * weight
+        within = self._between_classes(self.matrix, self.variances, sides)
+        return np.asarray(np.add(*np.split(within, 2)).max(axis=0) - _PAIR_TOLL)
 
     @cached_property
     def _distances(self) -> tuple[Singles, Singles]:
