@@ -14,7 +14,7 @@ from timing import header, row
 
 from priory import AugmentedNaiveBayes, NaiveBayes
 from priory.data.source import MemorySource
-from priory.learn.fit import fit
+from priory.workflow.training import fit
 
 
 class Weighing(MemorySource):

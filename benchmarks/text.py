@@ -25,7 +25,7 @@ from sklearn.svm import LinearSVC
 from timing import best_seconds, duration, header, row
 
 from priory import Classifier, NaiveBayes
-from priory.kernels.threads import thread_count
+from priory.parallel import thread_count
 
 
 def split(folder, name):

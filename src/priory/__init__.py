@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from priory import information as information
     from priory import probability as probability
     from priory import textbook as textbook
-    from priory.data.files import read as read
     from priory.errors import InputError as InputError
     from priory.errors import LeakWarning as LeakWarning
     from priory.estimators.default import Classifier as Classifier
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
     from priory.estimators.neural import NeuralClassifier as NeuralClassifier
     from priory.estimators.neural import NeuralRegressor as NeuralRegressor
     from priory.estimators.splitting import LabeledKFold as LabeledKFold
+    from priory.io.files import read as read
 
 _HOMES = {
     "AugmentedNaiveBayes": "estimators.generative",
@@ -32,7 +32,7 @@ _HOMES = {
     "NeuralClassifier": "estimators.neural",
     "NeuralRegressor": "estimators.neural",
     "load": "estimators.loading",
-    "read": "data.files",
+    "read": "io.files",
 }
 _MODULES = ("backprop", "information", "probability", "textbook")
 

@@ -14,8 +14,8 @@ import pytest
 import priory
 from priory.cli import run
 from priory.data import sampling
-from priory.data.files import parts, rows, source
-from priory.data.files.formats import delimited
+from priory.io.files import parts, rows, source
+from priory.io.files.formats import delimited
 
 NAIVE = "--model naive"
 

@@ -15,9 +15,9 @@ import priory
 from priory import AugmentedNaiveBayes, Classifier, NaiveBayes
 from priory.cli import run
 from priory.data import source as memory
-from priory.data.cluster import frames, source
 from priory.errors import InputError
-from priory.learn.em import Expected
+from priory.generative.em import Expected
+from priory.io.cluster import frames, source
 
 
 @pytest.fixture(scope="module")
@@ -149,7 +149,7 @@ def test_bad_input_names_its_cause(client):
 
 def test_the_command_line_trains_on_a_glob(client, monkeypatch, tmp_path, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("priory.data.files.parts.SAMPLE_ROWS", 100)
+    monkeypatch.setattr("priory.io.files.parts.SAMPLE_ROWS", 100)
     X, y = rows(300)
     table = X.assign(y=y).astype({"size": object})
     table.loc[400:, "color"] = table["color"].replace("red", "Crimson")

@@ -7,13 +7,13 @@ from scipy import sparse, special, stats
 
 from priory.data.labels import Labels
 from priory.data.sparse import Sparse, offsets_of
-from priory.data.values import Measurements
-from priory.factors.gaussian import Normals
-from priory.factors.linear import add_product, sum_by_class
-from priory.factors.lookup import count_cells
-from priory.factors.moments import Moments
+from priory.features.numeric.values import Measurements
 from priory.kernels import encode, tables
 from priory.kernels.softmax import most_probable, share_out, softmax
+from priory.likelihoods.gaussian import Normals
+from priory.likelihoods.linear import add_product, sum_by_class
+from priory.likelihoods.lookup import count_cells
+from priory.likelihoods.moments import Moments
 
 # On both sides of each count at which a kernel changes its loop.
 pytestmark = pytest.mark.parametrize("n_classes", [1, 2, 3, 4, 5, 11, 13])

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from priory import AugmentedNaiveBayes, InputError, NaiveBayes
 from priory.data import blocks
-from priory.factors import linear
+from priory.likelihoods import linear
 
 EVERY = COUNT_LIKELIHOODS + STRUCTURES
 ADDITIVE = [name for name in COUNT_LIKELIHOODS if name != "binned"]

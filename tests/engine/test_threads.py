@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from priory.kernels.threads import in_order, jobs, run_all, thread_count
+from priory.parallel import in_order, jobs, run_all, thread_count
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2, 5])

@@ -1,6 +1,6 @@
 import pytest
 
-from priory.data.atomic import replacing
+from priory.io.atomic import replacing
 
 
 def test_the_new_file_appears_only_at_the_end(tmp_path):

@@ -3,9 +3,9 @@ from datetime import date, datetime
 import polars as pl
 import pytest
 
-from priory.data.files import DataFile, Reading, parts, rows
-from priory.data.files.columns import Want
 from priory.errors import InputError
+from priory.io.files import DataFile, Reading, parts, rows
+from priory.io.files.columns import Want
 
 
 @pytest.fixture

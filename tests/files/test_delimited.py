@@ -4,8 +4,8 @@ import io
 import pytest
 from polars.testing import assert_frame_equal
 
-from priory.data.files import DataFile, Reading, read, rows
 from priory.errors import InputError
+from priory.io.files import DataFile, Reading, read, rows
 
 CLEAN = """name,price,count,city,label
 "Café, big",1234.5,12000,Zürich,spam

@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from priory.data.files import DataFile, read, rows, write
 from priory.errors import InputError
+from priory.io.files import DataFile, read, rows, write
 
 TABLE = pl.DataFrame(
     {

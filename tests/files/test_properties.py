@@ -12,9 +12,9 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from priory.data.files import DataFile, Reading, parts, read, rows, write
-from priory.data.files.formats import delimited, quoting
 from priory.errors import InputError
+from priory.io.files import DataFile, Reading, parts, read, rows, write
+from priory.io.files.formats import delimited, quoting
 
 FUZZ = int(os.environ.get("PRIORY_FUZZ", 0))
 law = settings(

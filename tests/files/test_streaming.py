@@ -6,12 +6,12 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from priory.data import sampling
-from priory.data.files import DataFile, parts, rows, source
-from priory.data.files.formats import delimited
-from priory.data.files.formats.scanned import Scanned
 from priory.data.source import MemorySource
 from priory.errors import InputError
-from priory.learn import neural
+from priory.io.files import DataFile, parts, rows, source
+from priory.io.files.formats import delimited
+from priory.io.files.formats.scanned import Scanned
+from priory.neural import fitting as neural
 
 
 @pytest.fixture(autouse=True)

@@ -17,7 +17,7 @@ from priory.backprop import (
     squared_error,
 )
 from priory.errors import InputError
-from priory.kernels import descent
+from priory.neural import optimizers as descent
 
 DIAMOND = Network.from_weights([[[1, 1]], [[1], [1]]])
 

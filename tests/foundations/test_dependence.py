@@ -5,7 +5,7 @@ import pytest
 
 from priory.errors import InputError
 from priory.information.dependence import class_information, pair_information
-from priory.kernels.threads import jobs
+from priory.parallel import jobs
 
 
 def slow_information(a, b, given, weights):

@@ -5,7 +5,7 @@ from samples import counts, generative, hidden, mixed
 from scipy.sparse import csr_array
 
 from priory import Classifier, InputError, NaiveBayes
-from priory.learn import audit
+from priory.workflow import audit
 
 FLIPPED = [5, 60, 111]
 

@@ -8,8 +8,8 @@ from sklearn import metrics
 
 from priory import InputError, NaiveBayes, load
 from priory.data.source import MemorySource
-from priory.learn.evaluation import cross_validate
-from priory.learn.fit import fit
+from priory.workflow.evaluation import cross_validate
+from priory.workflow.training import fit
 
 
 def test_scores_match_scikit_learn():

@@ -8,7 +8,7 @@ from samples import COUNT_LIKELIHOODS, STRUCTURES, counts, generative, mixed
 from scipy.sparse import csr_array
 
 from priory import AugmentedNaiveBayes, Classifier, InputError, NaiveBayes, load
-from priory.kernels.explain import add_columns, merge_repeats, two_best
+from priory.model.evidence_kernels import add_columns, merge_repeats, two_best
 from priory.report.explaining import AGAINST, FOR, colored, show_explanations
 from priory.report.terminal import SafeConsole
 

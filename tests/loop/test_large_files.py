@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from priory.data import sampling
-from priory.data.files import parts, rows, source
+from priory.io.files import parts, rows, source
 
 COMMANDS = {
     "audit.csv": ["audit"],

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 
 from priory import Classifier, LeakWarning
 from priory.data.source import MemorySource
-from priory.learn.leaks import leaking_columns
+from priory.workflow.leaks import leaking_columns
 
 rng = np.random.default_rng(0)
 N = 3_000

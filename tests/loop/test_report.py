@@ -13,9 +13,9 @@ from scipy.sparse import csr_array
 
 from priory import AugmentedNaiveBayes, Classifier, NaiveBayes
 from priory.data.source import MemorySource
-from priory.learn.evaluation import contribution
-from priory.learn.fit import fit
 from priory.model.curves import curves
+from priory.workflow.evaluation import contribution
+from priory.workflow.training import fit
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 HOSTILE = '"><img src=x><script>1</script>{{7*7}}\u202e'

@@ -25,10 +25,10 @@ from safety.awkward import try_case
 from safety.mutations import copied, faults, is_serious, mutate_anything, mutate_json, pick
 from safety.specimens import SPECIMENS, fitted, probes
 
-from priory.model.binding import as_record, import_stored_classes, records_in
-from priory.model.codec import encode
-from priory.model.migrations import format_version
-from priory.model.storage import packed
+from priory.model.storage.binding import as_record, import_stored_classes, records_in
+from priory.model.storage.codec import encode
+from priory.model.storage.files import packed
+from priory.model.storage.migrations import format_version
 
 MOST_BYTES = 4 * 2**30
 MOST_SECONDS_A_FILE = 10

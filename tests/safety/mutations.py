@@ -14,10 +14,10 @@ from scipy import sparse
 import priory
 from priory import InputError
 from priory.data.stored import FORMS
-from priory.model.binding import records_in
-from priory.model.codec import RECORDS, Record, as_json, encode
-from priory.model.migrations import format_version
-from priory.model.storage import packed
+from priory.model.storage.binding import records_in
+from priory.model.storage.codec import RECORDS, Record, as_json, encode
+from priory.model.storage.files import packed
+from priory.model.storage.migrations import format_version
 
 KERNEL_OUT_OF_BOUNDS = "index is out of bounds"  # as numba words it
 DTYPES = ["f8", "f4", "f2", "i8", "i4", "i1", "u1", "u8", "?"]

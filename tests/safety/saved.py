@@ -23,8 +23,8 @@ import priory
 from priory.cli import run
 from priory.data.schema import Holds, Kind
 from priory.data.stored import FORMS
-from priory.model.binding import field_types, import_stored_classes
-from priory.model.migrations import format_version
+from priory.model.storage.binding import field_types, import_stored_classes
+from priory.model.storage.migrations import format_version
 
 MODELS = Path(__file__).with_name("models")
 LEARNED = (

@@ -122,7 +122,7 @@ def fit(name):
     X, y = data(0, n_rows)
     fresh = type(estimator)(**estimator.get_params())
     # Only a model far too large to keep here would otherwise have sparse counts.
-    with patch("priory.factors.linear.DENSE_CELLS", 500):
+    with patch("priory.likelihoods.linear.DENSE_CELLS", 500):
         return fresh.fit(X, y if n_labeled is None else hidden(y, n_labeled))
 
 

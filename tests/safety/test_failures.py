@@ -12,8 +12,8 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from priory import InputError, NaiveBayes
-from priory.model.binding import as_record
-from priory.model.codec import encode
+from priory.model.storage.binding import as_record
+from priory.model.storage.codec import encode
 
 ENGINE = re.compile(r"priory[/\\](data|factors|learn|model)[/\\]")
 

@@ -23,10 +23,10 @@ import priory
 from priory import InputError
 from priory.data.stored import CLASSES
 from priory.kernels.softmax import fill_rows
-from priory.model.binding import as_record, import_stored_classes, records_in
-from priory.model.codec import RECORDS, Record, as_json, encode
-from priory.model.migrations import format_version
-from priory.model.storage import packed
+from priory.model.storage.binding import as_record, import_stored_classes, records_in
+from priory.model.storage.codec import RECORDS, Record, as_json, encode
+from priory.model.storage.files import packed
+from priory.model.storage.migrations import format_version
 
 import_stored_classes()
 TRIES_A_FIELD = 3

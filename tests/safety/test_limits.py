@@ -12,7 +12,7 @@ from scipy import sparse
 
 from priory import AugmentedNaiveBayes, Classifier, InputError, NaiveBayes, NeuralClassifier
 from priory.data import limits
-from priory.kernels.threads import jobs
+from priory.parallel import jobs
 
 SPARE_BYTES = 2**30  # beyond what the libraries hold; a dense table at the limit needs twice that
 MANY = 300_000

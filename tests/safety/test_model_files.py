@@ -18,10 +18,10 @@ from samples import counts
 import priory
 from priory import AugmentedNaiveBayes, InputError, NaiveBayes, NeuralClassifier
 from priory.data import stored
-from priory.model import migrations
-from priory.model.binding import as_record, from_record
-from priory.model.codec import Record
-from priory.model.storage import packed, read
+from priory.model.storage import migrations
+from priory.model.storage.binding import as_record, from_record
+from priory.model.storage.codec import Record
+from priory.model.storage.files import packed, read
 
 UPDATABLE = [name for name, each in SPECIMENS.items() if isinstance(each.estimator, NaiveBayes)]
 
@@ -217,7 +217,7 @@ def test_classes_and_attributes_may_be_renamed_without_touching_the_format():
 def test_a_new_process_finds_every_stored_type_without_scikit_learn():
     script = """
 import importlib, pkgutil, sys, priory
-from priory.model.binding import CLASSES, import_stored_classes
+from priory.model.storage.binding import CLASSES, import_stored_classes
 import_stored_classes()
 found = set(CLASSES)
 assert "sklearn" not in sys.modules and "scipy.sparse" not in sys.modules

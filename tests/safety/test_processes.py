@@ -19,7 +19,7 @@ from safety.specimens import SPECIMENS, answers, fit, fitted, probes
 from scipy import sparse
 
 import priory
-from priory.kernels.threads import serial_blas
+from priory.parallel import serial_blas
 
 COPIES = 12  # of the probes: past the sizes that take short cuts
 KINDS = re.compile("default|naive|neural|regressor")
@@ -149,7 +149,7 @@ def test_an_install_with_nowhere_to_keep_compiled_code_predicts(tmp_path):
     script = """
 import os, numpy, priory
 from priory.data.convert import as_table
-from priory.model.storage import load
+from priory.model.storage.files import load
 assert priory.__file__.startswith(os.environ["PYTHONPATH"])
 model = load("m.priory")
 print(*model.predict_proba(as_table(numpy.ones((1, 5)), model.schema))[0])

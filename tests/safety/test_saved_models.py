@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose
 from safety.saved import MODELS, behavior, facts, folder_of, layout, read_rows
 
 import priory
-from priory.model.codec import RECORDS
-from priory.model.migrations import format_version
-from priory.model.storage import read
+from priory.model.storage.codec import RECORDS
+from priory.model.storage.files import read
+from priory.model.storage.migrations import format_version
 
 
 @pytest.mark.parametrize(

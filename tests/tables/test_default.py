@@ -8,8 +8,8 @@ from scipy import sparse
 
 import priory
 from priory.data.source import MemorySource
+from priory.ensemble.recipe import held_out_probabilities
 from priory.errors import InputError
-from priory.learn.default import held_out_probabilities
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*gives the label away")
 

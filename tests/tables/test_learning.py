@@ -8,12 +8,14 @@ from scipy.special import log_softmax
 
 from priory.backprop.losses import softmax_cross_entropy
 from priory.backprop.network import Network
-from priory.data.calendar import Calendar
 from priory.data.convert import as_table
-from priory.data.features import Features
-from priory.kernels import growing, layers, trees
-from priory.learn.logistic import Dense, fit_logistic
-from priory.learn.weights import Candidate, learn_weights
+from priory.ensemble.stacking import Candidate, learn_weights
+from priory.experts.boosting import kernels as trees
+from priory.experts.boosting import splitting as growing
+from priory.experts.logistic_solver import Dense, fit_logistic
+from priory.experts.mlp import kernels as layers
+from priory.features.binned_table import Features
+from priory.features.numeric.calendar import Calendar
 
 
 def best_gain(codes, ordered, lanes):

@@ -10,16 +10,16 @@ from scipy import stats
 
 import priory
 from priory.data.source import MemorySource
+from priory.ensemble.registry import table_candidates
 from priory.errors import InputError
-from priory.factors.base import margin
-from priory.factors.committee import Committee
-from priory.factors.landmarks import Landmarks
-from priory.factors.neighbors import Neighbors
-from priory.factors.student import StudentDensities
-from priory.factors.trees import Trees
-from priory.learn.counting import count
-from priory.learn.experts.panel import table_candidates
-from priory.learn.experts.trial import held_out_parts
+from priory.experts.boosting.scorer import Trees
+from priory.experts.inducing_points import Landmarks
+from priory.experts.knn.scorer import Neighbors
+from priory.experts.mlp.scorer import Committee
+from priory.experts.student_t.scorer import StudentDensities
+from priory.experts.tabular import held_out_parts
+from priory.generative.counting import count
+from priory.likelihoods.base import margin
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*gives the label away")
 

@@ -12,7 +12,7 @@ from text_samples import invented_words, topics, word_order
 import priory
 from priory import NaiveBayes
 from priory.errors import InputError
-from priory.factors import linear
+from priory.likelihoods import linear
 
 each_likelihood = pytest.mark.parametrize("likelihood", ["text", "ngram", "word-ngram"])
 

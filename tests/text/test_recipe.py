@@ -6,9 +6,9 @@ from text_samples import invented_words, topics, word_order
 
 import priory
 from priory import Classifier, NaiveBayes
-from priory.data import corpus
-from priory.learn import text
-from priory.learn.text_em import expected_shares
+from priory.experts.text import expert as text
+from priory.experts.text.em import expected_shares
+from priory.features.text import corpus
 
 
 def test_unlabeled_texts_help_and_the_estimate_is_honest():

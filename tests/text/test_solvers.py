@@ -5,12 +5,12 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from priory.data.labels import Labels
-from priory.data.rows import Rows
 from priory.data.sparse import Sparse
-from priory.factors.profile import add_left_out, log_ratios
-from priory.kernels import shares as kernels
-from priory.kernels.lanes import LANES, aligned, padded
-from priory.learn import margins
+from priory.experts.text import em_kernels as kernels
+from priory.experts.text import linear_svm as margins
+from priory.experts.text.multinomials import add_left_out, log_ratios
+from priory.experts.text.sparse_rows import Rows
+from priory.kernels.simd import LANES, aligned, padded
 
 
 def random_rows(n_rows, n_features):

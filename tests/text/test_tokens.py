@@ -8,14 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from text_samples import awkward_text, awkward_texts, seeded
 
-from priory.data import corpus as corpus_module
 from priory.data.convert import as_table
-from priory.data.corpus import Corpus, fold
-from priory.data.ngrams import EDGE, Ngrams
-from priory.data.spans import Index, Spans
-from priory.data.terms import TextTerms
-from priory.kernels.threads import jobs
-from priory.kernels.tokens import LETTER, MARK, SPACE
+from priory.features.text import corpus as corpus_module
+from priory.features.text.corpus import Corpus, fold
+from priory.features.text.ngrams import EDGE, Ngrams
+from priory.features.text.spans import Index, Spans
+from priory.features.text.tfidf import TextTerms
+from priory.features.text.token_kernels import LETTER, MARK, SPACE
+from priory.parallel import jobs
 
 
 def series(strings):

@@ -3,8 +3,8 @@
 import numpy as np
 
 from priory.errors import InputError
-from priory.kernels import losses
 from priory.kernels.arrays import Codes, Floats
+from priory.kernels.jit import kernel
 from priory.kernels.softmax import softmax
 
 
@@ -16,9 +16,9 @@ def softmax_cross_entropy(scores: np.ndarray, classes: Codes, weights: Floats) -
     if not len(scores) == len(classes) == len(weights):
         raise InputError("scores need a class and a weight for each row")
     doubles, own = np.ascontiguousarray(scores, np.float64), np.empty(len(scores))
-    losses.pick_scores(doubles, classes, own)
+    pick_scores(doubles, classes, own)
     peaks, totals = softmax(doubles)
-    value = losses.to_gradient(doubles, classes, weights, peaks - own + np.log(totals))
+    value = to_gradient(doubles, classes, weights, peaks - own + np.log(totals))
     if doubles is not scores:
         scores[:] = doubles
     return value
@@ -29,3 +29,25 @@ def squared_error(outputs: np.ndarray, targets: np.ndarray, weights: Floats) -> 
     misses = outputs - targets
     np.multiply(misses, weights[:, None], out=outputs)
     return 0.5 * float(np.vdot(misses, outputs))
+
+
+@kernel
+def pick_scores(scores: Floats, classes: Codes, picked: Floats) -> None:
+    """Each row's score of its own class."""
+    for i in range(len(scores)):
+        picked[i] = scores[i, classes[i]] if 0 <= classes[i] < scores.shape[1] else 0.0
+
+
+@kernel
+def to_gradient(shares: Floats, classes: Codes, weights: Floats, surprises: Floats) -> float:
+    """Make probabilities weight * (probability - truth), and return the weighted surprise."""
+    total = 0.0
+    for i in range(len(shares)):
+        weight = 0.0
+        if 0 <= classes[i] < shares.shape[1] and weights[i] != 0:
+            weight = weights[i]
+            total += weight * surprises[i]
+            shares[i, classes[i]] -= 1.0
+        for k in range(shares.shape[1]):
+            shares[i, k] *= weight
+    return total

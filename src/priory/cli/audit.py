@@ -38,10 +38,10 @@ def audit(
     priory audit tickets.csv --label topic -o check.xlsx
     """
     from priory.cli import findings, steps
-    from priory.learn.audit import audit as audited
     from priory.report import terminal
     from priory.report.explaining import percent
     from priory.report.listing import show_rows, strings
+    from priory.workflow.audit import audit as audited
 
     file = steps.open_to_train(path, label, training, reading)
     output, learner = findings.destination(output, file), steps.learner(file, training)

@@ -28,10 +28,10 @@ def evaluate(
     priory evaluate tickets.csv --label topic --json
     """
     from priory.cli import findings, steps
-    from priory.data.files.rows import counted
-    from priory.learn.evaluation import cross_validate, seen_before
+    from priory.io.files.rows import counted
     from priory.report import terminal
     from priory.report.scores import show_evaluation
+    from priory.workflow.evaluation import cross_validate, seen_before
 
     if second is not None or is_model(first):
         model = saved_model(first, training)

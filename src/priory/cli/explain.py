@@ -8,8 +8,8 @@ from priory.cli.subject import First, Second, is_model, saved_model
 from priory.errors import InputError
 
 if TYPE_CHECKING:
-    from priory.data.files import DataFile
     from priory.data.table import Table
+    from priory.io.files import DataFile
     from priory.model.model import Model
 
 Rows = Annotated[
@@ -62,7 +62,7 @@ def explain(
     priory explain topics.priory
     """
     from priory.cli import findings, steps
-    from priory.data.files import write
+    from priory.io.files import write
     from priory.model import explanation
     from priory.report import terminal
     from priory.report.explaining import show_explanations

@@ -47,7 +47,7 @@ def fill(
     """
     from priory.cli import steps
     from priory.cli.guesses import Guesser
-    from priory.data.files.output import check_output, usual_ending
+    from priory.io.files.output import check_output, usual_ending
     from priory.report import terminal
     from priory.report.training import show_training
 

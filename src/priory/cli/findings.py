@@ -13,19 +13,19 @@ import numpy as np
 import polars as pl
 
 from priory.cli.steps import table_of, working
-from priory.data.files import DataFile, check_output, write
-from priory.data.files.formats import format_class
-from priory.data.files.names import unique_names
 from priory.data.sampling import sampled_rows
 from priory.data.source import MemorySource, Source
 from priory.data.table import Table
 from priory.errors import InputError
-from priory.learn.evaluation import Evaluation, evaluate
-from priory.learn.validation import Learner
+from priory.io.files import DataFile, check_output, write
+from priory.io.files.formats import format_class
+from priory.io.files.names import unique_names
+from priory.model.cross_validation import Learner
 from priory.model.model import Model
 from priory.model.ranking import rank
 from priory.report import terminal
 from priory.report.listing import telling_first
+from priory.workflow.evaluation import Evaluation, evaluate
 
 _WITH_COLUMNS = ("csv", "parquet", "xlsx", "jsonl", "arff")
 _FEW_COLUMNS, _RANKING_ROWS = 3, 500

@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 
 from priory.cli.steps import table_of
-from priory.data.files import Batch, DataFile
-from priory.data.files.block import unnamed
-from priory.data.files.datafile import fill_columns
-from priory.data.files.names import unique_names
 from priory.data.labels import class_series
 from priory.data.table import Table
+from priory.io.files import Batch, DataFile
+from priory.io.files.block import unnamed
+from priory.io.files.datafile import fill_columns
+from priory.io.files.names import unique_names
 from priory.kernels.arrays import Floats, Ints
 from priory.model.model import Model
 from priory.report.filling import Tally

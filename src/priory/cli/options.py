@@ -35,7 +35,7 @@ Scheduler = Annotated[
 
 @dataclass(frozen=True)
 class FileOptions:
-    """How to read the file; the fields of `priory.data.files.Reading`."""
+    """How to read the file; the fields of `priory.io.files.Reading`."""
 
     format: Annotated[
         str | None,
@@ -88,7 +88,7 @@ class TrainingOptions:
 
 
 def _threads(n_jobs: int | None) -> AbstractContextManager[None]:
-    from priory.kernels.threads import jobs
+    from priory.parallel import jobs
 
     if n_jobs is not None and "polars" not in sys.modules:  # it sizes its pool once, on import
         os.environ["POLARS_MAX_THREADS"] = str(n_jobs)

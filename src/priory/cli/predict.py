@@ -36,8 +36,8 @@ def predict(
     """
     from priory.cli import steps
     from priory.cli.guesses import Guesser
-    from priory.data.files import check_output
-    from priory.model.storage import load
+    from priory.io.files import check_output
+    from priory.model.storage.files import load
     from priory.report import terminal
 
     model = load(model_path)

@@ -8,7 +8,7 @@ from priory.cli.subject import First, Folds, Second, is_model, labeled_file, sav
 from priory.errors import InputError
 
 if TYPE_CHECKING:
-    from priory.data.files import DataFile
+    from priory.io.files import DataFile
 
 Output = Annotated[
     str | None,
@@ -39,11 +39,11 @@ def report(
     import polars as pl
 
     from priory.cli import findings, steps
-    from priory.learn.audit import verdicts
     from priory.report import terminal
     from priory.report.contents import ROWS_TO_CHECK, Contents
     from priory.report.listing import telling_first
     from priory.report.page import write_page
+    from priory.workflow.audit import verdicts
 
     if second is not None or is_model(first):
         model = saved_model(first, training)
@@ -73,7 +73,7 @@ def report(
 
 def _page_name(output: str | None, file: "DataFile") -> str:
     from priory.cli import findings, steps
-    from priory.data.files.output import check_place
+    from priory.io.files.output import check_place
 
     output = output or steps.beside(file, "-report.html")
     if Path(output).suffix.lower() not in (".html", ".htm"):

@@ -15,21 +15,21 @@ import polars as pl
 from numba.core import event
 
 from priory.cli.options import FileOptions, TrainingOptions
-from priory.data.cluster import connected
 from priory.data.convert import as_table
-from priory.data.files import Batch, DataFile, Reading, write
-from priory.data.files.amounts import refuse_amounts
-from priory.data.files.source import source_of
-from priory.data.files.wants import wants_of
 from priory.data.labels import class_series
 from priory.data.source import Source
 from priory.data.table import Table
 from priory.errors import InputError
-from priory.learn.fit import assessed, fit
-from priory.learn.leaks import leak_warning
-from priory.learn.validation import Learner
+from priory.io.cluster import connected
+from priory.io.files import Batch, DataFile, Reading, write
+from priory.io.files.amounts import refuse_amounts
+from priory.io.files.source import source_of
+from priory.io.files.wants import wants_of
+from priory.model.cross_validation import Learner
 from priory.model.model import Model
 from priory.report import terminal
+from priory.workflow.leaks import leak_warning
+from priory.workflow.training import assessed, fit
 
 Update = Callable[[str, float | None], None]
 
@@ -104,7 +104,7 @@ def learning(file: DataFile, task: str, scheduler: str | None = None) -> Iterato
         if scheduler is None:
             source = source_of(file, watch)
         else:
-            from priory.data.cluster.files import spread
+            from priory.io.cluster.files import spread
 
             source = spread(file)
         refuse_amounts(file, source)

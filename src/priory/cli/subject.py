@@ -8,7 +8,7 @@ from priory.cli.options import FileOptions, TrainingOptions
 from priory.errors import InputError
 
 if TYPE_CHECKING:
-    from priory.data.files import DataFile
+    from priory.io.files import DataFile
     from priory.model.model import Model
 
 First = Annotated[
@@ -30,7 +30,7 @@ def is_model(path: str) -> bool:
 
 
 def saved_model(path: str, training: TrainingOptions) -> "Model":
-    from priory.model.storage import load
+    from priory.model.storage.files import load
 
     model = load(path)
     for option in ("model", "ignore", "type"):

@@ -8,7 +8,7 @@ from priory.cli.options import File, FileOptions, Label, TrainingOptions, groupe
 from priory.errors import InputError
 
 if TYPE_CHECKING:
-    from priory.data.files import DataFile
+    from priory.io.files import DataFile
 
 Number = Annotated[int, Option("--number", "-n", min=1, metavar="N", help="How many rows.")]
 Interactive = Annotated[
@@ -53,10 +53,10 @@ def suggest(
     priory suggest tickets.csv --label topic --interactive
     """
     from priory.cli import findings, steps
-    from priory.learn.suggestions import suggest as suggested
     from priory.report import terminal
     from priory.report.explaining import percent
     from priory.report.listing import show_rows, strings
+    from priory.workflow.suggestions import suggest as suggested
 
     if interactive and "-" in (path, output):
         raise InputError("--interactive needs the terminal for itself, so name files in place of -")
@@ -75,8 +75,8 @@ def suggest(
     console.say((terminal.clipped(file.name, 200), "bold"), f": {unlabeled} have no label.")
 
     if picks is None:
-        from priory.cli.interview import Interview
-        from priory.data.files.answers import Answers
+        from priory.cli.labeling import Interview
+        from priory.io.files.answers import Answers
 
         assert output
         answers = Answers(file, file.label or new_label or "", output)
@@ -114,7 +114,7 @@ def _opened(
 def _answers_file(file: "DataFile", output: str | None) -> str:
     """Where answers go. It is new or it is the input, so no earlier answer can be lost."""
     from priory.cli import findings, steps
-    from priory.data.files.output import check_output, usual_ending
+    from priory.io.files.output import check_output, usual_ending
 
     own = file.rows.origin.path
     if output is None:

@@ -31,10 +31,10 @@ def train(
     priory train "logs/*.parquet" --label status --model naive -o status.priory
     """
     from priory.cli import steps
-    from priory.data.files.formats import format_by_extension
-    from priory.data.files.output import check_place
+    from priory.io.files.formats import format_by_extension
+    from priory.io.files.output import check_place
     from priory.model.ranking import ranked
-    from priory.model.storage import save
+    from priory.model.storage.files import save
     from priory.report import terminal
     from priory.report.training import show_training
 

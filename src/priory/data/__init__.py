@@ -1,1 +1,1 @@
-"""From files and frames to the arrays that kernels read."""
+"""Rows, labels and folds in memory, behind one face."""

@@ -1,6 +1,6 @@
 """How rows are cut into blocks. The cuts depend on the data's shape alone, never on threads."""
 
-from priory.kernels.threads import spans
+from priory.parallel import spans
 
 BLOCK_CELLS = 2**19  # small enough to stay in cache, large enough to hide Python's share
 

@@ -8,8 +8,9 @@ import scipy.sparse
 from priory.data.blocks import blocks_of
 from priory.data.sparse import Sparse
 from priory.errors import InputError, LimitError
-from priory.kernels.sparse_check import inspect_rows
-from priory.kernels.threads import run_all
+from priory.kernels.arrays import Codes, Ints
+from priory.kernels.jit import kernel
+from priory.parallel import run_all
 
 
 def checked(matrix: Any) -> Sparse:
@@ -83,3 +84,18 @@ def _require_integers(*arrays: Any) -> None:
 def _require(holds: object, fault: str = "its indices do not fit its shape") -> None:
     if not holds:
         raise InputError(f"the sparse matrix is malformed: {fault}")
+
+
+@kernel
+def inspect_rows(starts: Ints, indices: Codes, first: int, stop: int) -> tuple[int, int]:
+    """Of these rows: the greatest index read as unsigned, and how often one fails to rise."""
+    begin, end = np.uint64(starts[first]), np.uint64(starts[stop])
+    greatest, falls = np.uint32(0), 0
+    for entry in range(begin, end):
+        greatest = max(greatest, np.uint32(indices[entry]))
+    for entry in range(begin + np.uint64(1), end):
+        falls += indices[entry] <= indices[entry - np.uint64(1)]
+    for i in range(first + 1, stop):  # a fall from one row to the next is in order
+        if starts[first] < starts[i] < starts[i + 1]:
+            falls -= indices[starts[i]] <= indices[starts[i] - 1]
+    return np.int64(greatest), falls  # type: ignore[return-value]

@@ -11,12 +11,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from priory.data.cluster import is_partitioned
 from priory.data.frame import FrameTable, holds_of
-from priory.data.labels import is_missing
 from priory.data.limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS
 from priory.data.schema import Holds, Kind, Schema
-from priory.data.series import series_of
+from priory.data.series import is_missing, is_partitioned, series_of
 from priory.data.table import DenseTable, PandasTable, SparseTable, Table
 from priory.errors import InputError, LimitError
 

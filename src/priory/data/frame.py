@@ -17,11 +17,11 @@ from numpy.typing import NDArray
 
 from priory.data.enums import Enumerated
 from priory.data.schema import Holds, Kind, Schema
+from priory.data.string_lookup import FEW_ROWS, Words
 from priory.data.table import Table, for_kernels
-from priory.data.words import FEW_ROWS, Words
 from priory.errors import InputError, InputTypeError
 from priory.kernels.arrays import Codes, Ints
-from priory.kernels.threads import run_all
+from priory.parallel import run_all
 
 _TICKS_A_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
 

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import sys
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import repeat
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from priory.data.blocks import blocks_of
+from priory.data.enums import Enumerated
 from priory.data.limits import MAX_CLASSES
+from priory.data.series import as_series, is_missing
 from priory.errors import InputError, LimitError
 from priory.kernels.arrays import Codes, Floats, Ints
 from priory.kernels.bookkeeping import copy_small, is_identity, tally
-from priory.kernels.threads import run_all
-
-if TYPE_CHECKING:
-    import polars as pl
+from priory.parallel import run_all
 
 Classes = NDArray[Any]  # sorted, and of the type that the user gave
 
@@ -86,11 +85,9 @@ def tallied(index: Codes, weight: Floats, n_classes: int) -> tuple[Ints, Floats]
 
 def encode_labels(y: Any) -> tuple[Classes, Codes]:
     """The sorted classes, and each row's position among them: -1 for None, NaN or null."""
-    if type(y).__module__.startswith(("pandas", "polars", "pyarrow")):
-        from priory.data.series import as_series
-
-        if (series := as_series(y)) is not None:
-            return _encode_series(series.alias("y"))
+    is_column = type(y).__module__.startswith(("pandas", "polars", "pyarrow"))
+    if is_column and (series := as_series(y)) is not None:
+        return _encode_series(series.alias("y"))
     array = y if isinstance(y, np.ndarray) else np.asarray(y, dtype=object)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
@@ -136,10 +133,6 @@ def _runs(n_rows: int) -> list[slice]:
 
 
 def _encode_series(series: Any) -> tuple[Classes, Codes]:
-    import polars as pl
-
-    from priory.data.enums import Enumerated
-
     if (cells := Enumerated.of(series)) is not None:
         used, index = cells.used(), np.full(len(cells.levels) + 1, -1, np.int32)
         classes, index[used] = _encode_objects(cells.levels.to_numpy()[used])
@@ -180,13 +173,6 @@ def require_one_label_a_row(n_rows: int, n_labels: int, of: str = "") -> None:
         raise InputError(f"{of}X has {n_rows:,} rows, but {of}y has {n_labels:,} labels")
 
 
-def is_missing(value: object) -> bool:
-    if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
-        return True
-    differs = value != value
-    return isinstance(differs, bool | np.bool_) and bool(differs)
-
-
 def encode_weights(sample_weight: Any, n_rows: int) -> Floats:
     if sample_weight is None:
         ones = np.empty(n_rows)
@@ -208,8 +194,6 @@ def encode_weights(sample_weight: Any, n_rows: int) -> Floats:
 
 
 def class_series(classes: Classes) -> pl.Series:
-    import polars as pl
-
     return pl.Series(classes.tolist() if classes.dtype.kind in "OU" else classes)
 
 

@@ -17,7 +17,7 @@ from priory.kernels.arrays import Codes, Ints
 if TYPE_CHECKING:
     import polars as pl
 
-    from priory.data.words import Words
+    from priory.data.string_lookup import Words
 
 _STRINGS = int(Holds.STRINGS)
 _NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.int32, np.bool_})

@@ -10,7 +10,7 @@ import numpy as np
 from priory.data.labels import tallied
 from priory.kernels.arrays import Codes, Flags, Ints
 from priory.kernels.bookkeeping import rank_rows
-from priory.kernels.threads import run_all, spans
+from priory.parallel import run_all, spans
 
 _MOST_ROWS = 100_000
 _MOST_CELLS = 2**23

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from priory.data.labels import is_missing
 from priory.errors import InputError, InputTypeError
 
 
@@ -79,3 +78,15 @@ def _plain(cell: Any) -> Any:
     if is_missing(cell):
         return None
     return cell.item() if isinstance(cell, np.number | np.bool_ | np.str_) else cell
+
+
+def is_partitioned(data: object) -> bool:
+    """Whether this is a Dask DataFrame or Series."""
+    return type(data).__module__.startswith("dask.dataframe")
+
+
+def is_missing(value: object) -> bool:
+    if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
+        return True
+    differs = value != value
+    return isinstance(differs, bool | np.bool_) and bool(differs)

@@ -22,8 +22,7 @@ from priory.data.labels import (
 from priory.data.limits import MAX_FILLED_COLUMNS
 from priory.data.sampling import sample_limit, sampled_rows, text_limit
 from priory.data.schema import Kind, Schema
-from priory.data.table import Table
-from priory.data.views import View
+from priory.data.table import Table, View
 from priory.errors import InputError, LimitError
 
 Result = TypeVar("Result")
@@ -126,7 +125,7 @@ class MemorySource(Source):
     def with_guessed_kinds(self, types: Mapping[Any, str] | None) -> MemorySource:
         if not self.schema.strings[self.schema.of_kind(Kind.CATEGORY)].any():
             return self
-        from priory.data.guess import guess_kinds
+        from priory.data.typer import guess_kinds
 
         schema = guess_kinds(self.sample(_TYPING_ROWS).table, types)
         return MemorySource(self.table.with_schema(schema), self.labels, self.classes)

@@ -6,13 +6,14 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from priory.data.schema import Schema
 from priory.data.sparse import Sparse
+from priory.data.stored import require, require_within
 from priory.errors import CellError, InputError
 from priory.kernels.arrays import Codes, Floats, Ints
 from priory.kernels.bookkeeping import is_identity
@@ -20,10 +21,32 @@ from priory.kernels.bookkeeping import is_identity
 if TYPE_CHECKING:
     import polars as pl
 
-    from priory.data.views import View
-    from priory.data.words import Words
+    from priory.data.string_lookup import Words
 
 Cells = TypeVar("Cells")
+Encoded = TypeVar("Encoded", covariant=True)
+
+
+class View(ABC, Generic[Encoded]):
+    """Turns some columns of a table into the arrays that a kernel reads.
+
+    A view is a frozen dataclass with `eq=False`. Its cells can be indexed by rows or a slice.
+    """
+
+    columns: Ints  # positions in the schema
+
+    @abstractmethod
+    def read(self, table: Table) -> Encoded:
+        """Encode the rows. Call `table.read(view)`, which does that only once."""
+
+    def width(self, table: Table) -> int:
+        """About how many cells a row becomes, which sets the size of a block."""
+        return len(self.columns)
+
+    def check(self, schema: Schema) -> None:
+        """Raise unless `read` is safe. A model file may hold anything."""
+        require(self.columns.ndim == 1, "columns")
+        require_within(self.columns, 0, len(schema), "columns")
 
 
 class Table(ABC):

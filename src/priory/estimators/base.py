@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
-from priory.data.cluster import is_partitioned
 from priory.data.convert import WidthError, as_table
 from priory.data.labels import (
     Classes,
@@ -24,20 +23,21 @@ from priory.data.labels import (
     require_one_label_a_row,
 )
 from priory.data.record import as_record
+from priory.data.series import is_partitioned
 from priory.data.source import MemorySource, Source
 from priory.data.table import Table
 from priory.errors import InputError
 from priory.kernels.arrays import Floats
-from priory.kernels.threads import jobs
-from priory.learn.fit import fit
-from priory.model import storage
 from priory.model.model import Model
+from priory.model.storage import files as storage
+from priory.parallel import jobs
+from priory.workflow.training import fit
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from priory.learn.evaluation import Evaluation
     from priory.report.overview import Overview
+    from priory.workflow.evaluation import Evaluation
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
@@ -109,7 +109,7 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def _source(self, X: Any, y: Any, sample_weight: Any) -> Source:
         if is_partitioned(X):
-            from priory.data.cluster.frames import spread
+            from priory.io.cluster.frames import spread
 
             return spread(X, y, sample_weight, self.types)
         if getattr(y, "ndim", 1) == 2 and y.shape[1] == 1:
@@ -123,7 +123,7 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
         return self._model.classes
 
     def _lazily(self, method: str, X: Any, **like: Any) -> Any:
-        from priory.data.cluster.frames import lazily
+        from priory.io.cluster.frames import lazily
 
         # On a copy, since this estimator may be fitted again before the result is computed.
         return lazily(getattr(copy(self).set_params(n_jobs=None), method), X, **like)
@@ -158,7 +158,7 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the labeled rows."""
         if is_partitioned(X):
-            from priory.data.cluster.frames import summed
+            from priory.io.cluster.frames import summed
 
             right, labeled = summed(self._weight_right, X, y, sample_weight)
         else:
@@ -200,7 +200,7 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def evaluate(self, X: Any, y: Any) -> Evaluation:
         """Accuracy, log loss, calibration and more, of the fitted model on the labeled rows."""
-        from priory.learn.evaluation import evaluate
+        from priory.workflow.evaluation import evaluate
 
         with jobs(self.n_jobs):
             if (scores := evaluate(self._model, self._table(X), y)) is None:
@@ -212,7 +212,7 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
 
         This fits copies, and leaves the estimator as it is.
         """
-        from priory.learn.evaluation import cross_validate
+        from priory.workflow.evaluation import cross_validate
 
         with jobs(self.n_jobs):
             return cross_validate(self._source(X, y, None), self._fit, folds)
@@ -224,7 +224,7 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
         probability (of that label), likelier and confidence (in that class). With `every_row`,
         rows whose label is the likeliest class are ranked too, with nulls in the last two.
         """
-        from priory.learn.audit import audit
+        from priory.workflow.audit import audit
 
         with jobs(self.n_jobs):
             return audit(self._source(X, y, None), self._fit, self._kind, self._seed, every_row)
@@ -235,7 +235,7 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
         The columns are row, prediction and confidence; the last two are null until the labels
         hold two classes. Without y, no row is labeled. This fits a copy.
         """
-        from priory.learn.suggestions import suggest
+        from priory.workflow.suggestions import suggest
 
         with jobs(self.n_jobs):
             if y is None:
@@ -248,9 +248,9 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
         It fits copies to X and y, and cross-validates. With `held_out`, it judges the fitted
         model instead, on rows that it has not learned from.
         """
-        from priory.learn.audit import verdicts
         from priory.report.contents import Contents
         from priory.report.page import write_page
+        from priory.workflow.audit import verdicts
 
         with jobs(self.n_jobs):
             if held_out:

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 from priory.errors import LeakWarning
 from priory.estimators.base import Predictor
-from priory.kernels.threads import jobs
-from priory.learn.leaks import leak_warning
+from priory.parallel import jobs
+from priory.workflow.leaks import leak_warning
 
 
 class Classifier(Predictor):

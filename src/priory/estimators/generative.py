@@ -8,16 +8,16 @@ from typing import Any, Self
 import numpy as np
 
 from priory.data.labels import Classes, encode_labels, united, within_limit
+from priory.data.options import whole
 from priory.data.source import MemorySource
 from priory.errors import InputError
 from priory.estimators.base import Predictor
+from priory.generative import from_tables, updates
 from priory.kernels.arrays import Floats
-from priory.kernels.threads import jobs
-from priory.learn import from_tables, updates
-from priory.learn.options import whole
-from priory.model.drawing import draw
+from priory.model.generation import draw
 from priory.model.linear_form import LinearForm, linear_form
 from priory.model.tables import Tables
+from priory.parallel import jobs
 
 
 class Generative(Predictor):

@@ -5,7 +5,7 @@ import os
 import priory
 from priory.errors import InputError
 from priory.estimators.base import Estimator
-from priory.model import storage
+from priory.model.storage import files as storage
 
 _ESTIMATORS = {
     "auto": "Classifier",

@@ -19,9 +19,9 @@ from priory.data.table import Table
 from priory.errors import InputError
 from priory.estimators.base import Estimator, Predictor
 from priory.kernels.arrays import Floats
-from priory.kernels.threads import jobs, serial_blas
-from priory.learn.neural import fit_regression
-from priory.model.neural import Neural
+from priory.neural.fitting import fit_regression
+from priory.neural.scorer import Neural
+from priory.parallel import jobs, serial_blas
 
 _LARGEST_TARGET = 1e100  # weighted squares of larger ones would overflow
 

@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
 from priory.data.labels import encode_labels
+from priory.data.options import whole
 from priory.errors import InputError
 from priory.kernels.arrays import Ints
-from priory.learn.options import whole
-from priory.learn.validation import folds_of
+from priory.model.cross_validation import folds_of
 
 
 class LabeledKFold(BaseCrossValidator):  # type: ignore[misc]

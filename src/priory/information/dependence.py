@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from priory.errors import InputError
-from priory.kernels import pairs
+from priory.information import pair_counts as pairs
 from priory.kernels.arrays import Codes, Floats, Ints
-from priory.kernels.threads import run_all, spans
+from priory.parallel import run_all, spans
 
 _ROUNDING = 1e-12  # bits; less than this is what rounding leaves of exact independence
 _CELLS_A_TASK = 1_000_000

@@ -1,1 +1,1 @@
-"""Compiled loops: arrays in, arrays out."""
+"""The compiled loops that several packages share: arrays in, arrays out."""

@@ -11,11 +11,11 @@ import polars as pl
 from priory.data.schema import Holds, Kind
 from priory.data.table import Table
 from priory.kernels.arrays import Floats, Ints
-from priory.kernels.threads import run_all, serial_blas
 from priory.model.evidence import BITS_A_NAT, Evidence, evidence_between
 from priory.model.explanation import spelled
 from priory.model.model import Model
 from priory.model.ranking import MOST_BITS, typical_rows
+from priory.parallel import run_all, serial_blas
 
 _MOST_CLASSES = 40  # each takes a pass over the rows
 _MOST_BINS, _ROWS_A_BIN = 16, 15

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from priory.data.spans import Index, Spans
 from priory.data.table import Table
 from priory.errors import InputError
-from priory.factors.base import ByCell, ByColumn, ByWord, Joint, Terms
+from priory.features.text.spans import Index, Spans
 from priory.kernels.arrays import Codes, Floats, Ints
-from priory.kernels.explain import add_columns, merge_repeats, two_best
+from priory.likelihoods.base import ByCell, ByColumn, ByWord, Joint, Terms
+from priory.model.evidence_kernels import add_columns, merge_repeats, two_best
 from priory.model.model import Model
 
 PRIOR = "prior"

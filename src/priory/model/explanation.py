@@ -10,8 +10,8 @@ import polars as pl
 from priory.data.schema import Holds, Schema
 from priory.data.table import Table
 from priory.kernels.arrays import Codes, Ints
-from priory.model.drawing import typed
 from priory.model.evidence import BITS_A_NAT, PRIOR, Evidence, class_named, evidence_of
+from priory.model.generation import typed
 from priory.model.model import Model
 
 _LARGER = 2  # blocks than predicting takes: the system hands out large arrays several times faster

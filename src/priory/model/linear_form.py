@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from priory.errors import InputError
-from priory.factors.linear import Linear
 from priory.kernels.arrays import Floats
+from priory.likelihoods.linear import Linear
 from priory.model.model import Model
 
 

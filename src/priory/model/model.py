@@ -14,11 +14,11 @@ from priory.data.schema import Schema
 from priory.data.stored import require, require_logs, stored
 from priory.data.table import Table
 from priory.errors import CellError
-from priory.factors.base import Scorer
-from priory.factors.summary import Summary
 from priory.kernels.arrays import Floats, Ints
 from priory.kernels.softmax import fill_rows, most_probable, softmax
-from priory.kernels.threads import run_all, serial_blas
+from priory.likelihoods.base import Scorer
+from priory.likelihoods.summary import Summary
+from priory.parallel import run_all, serial_blas
 
 _MOST_PROBABILITIES = 2**22
 _FEW_ROWS = 16  # too few for threads, ours or those of BLAS

@@ -11,12 +11,12 @@ from priory.data.convert import as_table
 from priory.data.source import Source
 from priory.data.table import Table
 from priory.errors import InputError
-from priory.factors.complement import Complement
-from priory.factors.multinomial import Multinomial
-from priory.kernels.threads import serial_blas
-from priory.model.drawing import draw
+from priory.likelihoods.complement import Complement
+from priory.likelihoods.multinomial import Multinomial
 from priory.model.evidence import BITS_A_NAT, Evidence, evidence_of
+from priory.model.generation import draw
 from priory.model.model import Model, Ranking
+from priory.parallel import serial_blas
 
 _MOST_TERMS = 1_000
 _WORDS_A_CLASS = 12

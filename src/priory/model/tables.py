@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from priory.errors import InputError
-from priory.factors.lookup import draw_codes
 from priory.kernels.arrays import Floats, Ints
+from priory.likelihoods.lookup import draw_codes
 from priory.probability import Number, as_probabilities, check_total
 
 _MOST_ROWS = 2**20  # that exact errors will list

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from priory.kernels.arrays import Floats, Ints
-from priory.learn.evaluation import Evaluation
-from priory.learn.validation import wilson_interval
+from priory.model.cross_validation import wilson_interval
 from priory.model.curves import Curve
+from priory.workflow.evaluation import Evaluation
 
 N_COLORS = 8
 

@@ -12,20 +12,20 @@ from priory.data.labels import Labels
 from priory.data.source import Source
 from priory.data.table import Table
 from priory.kernels.arrays import Ints
-from priory.learn.audit import audit
-from priory.learn.evaluation import (
+from priory.model.cross_validation import Learner
+from priory.model.curves import Curve, curves
+from priory.model.explanation import spelled
+from priory.model.model import Model
+from priory.report.overview import Overview
+from priory.workflow.audit import audit
+from priory.workflow.evaluation import (
     Contribution,
     Evaluation,
     contribution,
     cross_validate,
     seen_before,
 )
-from priory.learn.leaks import leak_warning
-from priory.learn.validation import Learner
-from priory.model.curves import Curve, curves
-from priory.model.explanation import spelled
-from priory.model.model import Model
-from priory.report.overview import Overview
+from priory.workflow.leaks import leak_warning
 
 ROWS_TO_CHECK, MOST_CELLS = 20, 6
 

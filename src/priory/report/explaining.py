@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from rich.text import Text
 
-from priory.data.corpus import fold, split
 from priory.data.schema import Kind
-from priory.data.spans import Spans
 from priory.data.table import Table
+from priory.features.text.corpus import fold, split
+from priory.features.text.spans import Spans
 from priory.model.evidence import PRIOR
 from priory.model.explanation import explain
 from priory.model.model import Model

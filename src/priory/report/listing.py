@@ -6,9 +6,9 @@ import polars as pl
 from rich.cells import cell_len
 from rich.text import Text
 
-from priory.data.files import DataFile
-from priory.data.files.datafile import fill_columns
 from priory.data.schema import Kind, Schema
+from priory.io.files import DataFile
+from priory.io.files.datafile import fill_columns
 from priory.report.terminal import SafeConsole, clipped, table
 
 _WIDEST_CELL = 24

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 from markupsafe import Markup
 
-from priory.data.atomic import replacing
-from priory.data.files.rows import counted
+from priory.io.atomic import replacing
+from priory.io.files.rows import counted
 from priory.report import charts
 from priory.report.contents import MOST_CELLS, ROWS_TO_CHECK, Contents
 from priory.report.explaining import percent

@@ -3,8 +3,8 @@
 import numpy as np
 from rich.text import Text
 
-from priory.learn.evaluation import Evaluation
 from priory.report.terminal import SafeConsole, clipped, table
+from priory.workflow.evaluation import Evaluation
 
 _MOST_CLASSES = 100
 _MOST_MISTAKES = 15

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from priory.data.atomic import replacing
 from priory.errors import InputError
+from priory.io.atomic import replacing
 from priory.kernels.arrays import Floats
 
 _FORMATS = ("png", "svg", "pdf")

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from priory.data.files import DataFile
-from priory.data.files.rows import counted
 from priory.data.schema import Kind, Schema
 from priory.data.source import MemorySource, Source
+from priory.io.files import DataFile
+from priory.io.files.rows import counted
 from priory.kernels.arrays import Ints
 from priory.model.model import Model
 from priory.report.terminal import SafeConsole, clipped, show_notes, table

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from priory.kernels.arrays import Floats
-from priory.kernels.threads import serial_blas
 from priory.model.tables import Tables
+from priory.parallel import serial_blas
 from priory.textbook.naive import classify, em, maxlike
 from priory.textbook.sources import check_count, hide
 

@@ -10,17 +10,17 @@ from numpy.typing import ArrayLike
 
 from priory.data.convert import as_table
 from priory.data.labels import Labels
+from priory.data.options import non_negative
 from priory.data.source import MemorySource
-from priory.data.values import Presence
 from priory.errors import InputError
-from priory.factors.bernoulli import Bernoulli
-from priory.factors.counts import Counts
-from priory.factors.summary import Summary
+from priory.features.numeric.values import Presence
+from priory.generative.counting import count
+from priory.generative.em import climb, log_prior_of
+from priory.generative.expected_counts import coin_summary
 from priory.kernels.arrays import Floats, Ints
-from priory.learn.counting import count
-from priory.learn.em import climb, log_prior_of
-from priory.learn.expected import coin_summary
-from priory.learn.options import non_negative
+from priory.likelihoods.bernoulli import Bernoulli
+from priory.likelihoods.counts import Counts
+from priory.likelihoods.summary import Summary
 from priory.model.model import Model
 from priory.model.tables import TIE, as_bits
 from priory.probability import as_number, as_probabilities

@@ -1,0 +1,1 @@
+"""The default classifier: the registry of experts, and their stacking."""

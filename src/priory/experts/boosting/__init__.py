@@ -1,0 +1,1 @@
+"""Gradient-boosted trees on binned features (Friedman, 2001)."""

@@ -1,0 +1,1 @@
+"""Nearest neighbors, as Parzen windows with a heavy-tailed kernel."""

@@ -1,0 +1,1 @@
+"""Small multilayer perceptrons, one for each fold."""

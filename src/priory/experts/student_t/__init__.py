@@ -1,0 +1,1 @@
+"""A multivariate Student-t density for each class."""

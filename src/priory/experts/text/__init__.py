@@ -1,0 +1,1 @@
+"""Multinomials, linear SVMs and EM on the tf-idf of a text column."""

@@ -1,0 +1,1 @@
+"""Views that encode columns as the arrays that kernels read."""

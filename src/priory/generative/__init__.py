@@ -1,0 +1,1 @@
+"""Naive and augmented Bayes: counting, EM, structure search and updates."""

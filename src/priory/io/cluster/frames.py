@@ -1,0 +1,104 @@
+"""Dask frames, whose partitions are pandas frames."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from priory.data.labels import encode_weights, require_one_label_a_row
+from priory.data.sampling import sample_limit
+from priory.data.series import is_partitioned
+from priory.data.survey import Survey
+from priory.errors import InputError
+from priory.io.cluster.source import ClusterSource, Reader, add_up
+from priory.kernels.arrays import Floats, Ints
+from priory.parallel import jobs
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A partition with its labels, which is its own batch and block."""
+
+    features: Any
+    labels: Any
+    weights: Floats
+
+    @classmethod
+    def of(cls, X: Any, y: Any, sample_weight: Any = None) -> Rows:
+        require_one_label_a_row(len(X), len(y), "a partition of ")
+        rows = cls(X, y, encode_weights(sample_weight, len(X)))
+        return rows if rows.weights.all() else rows.take(np.flatnonzero(rows.weights))
+
+    @property
+    def block(self) -> Rows:
+        return self
+
+    @property
+    def height(self) -> int:
+        return len(self.features)
+
+    def take(self, rows: Ints) -> Rows:
+        return Rows(self.features.take(rows), self.labels.take(rows), self.weights[rows])
+
+
+class _FrameReader(Reader):
+    def __init__(self, width: int, types: Mapping[Any, str] | None) -> None:
+        self.types, self.rows_to_sample = types, sample_limit(width)
+
+    def batches(self, partition: Rows) -> Iterable[Rows]:
+        return [partition]
+
+    def sampled(self, survey: Survey) -> tuple[Any, Floats]:
+        features = pd.concat([block.features for block in survey.blocks])
+        return features, np.concatenate([block.weights for block in survey.blocks])
+
+
+def labeled_partitions(X: Any, y: Any, sample_weight: Any) -> list[Any]:
+    """The `Rows` of each partition, yet to be computed."""
+    given = {"y": y} if sample_weight is None else {"y": y, "sample_weight": sample_weight}
+    for name, column in given.items():
+        if not is_partitioned(column) or column.npartitions != X.npartitions:
+            raise InputError(
+                f"X is a Dask frame, so {name} must be a Dask Series with the same "
+                f"{X.npartitions:,} partitions, such as a column of the same frame"
+            )
+    # In one collection, columns of one file are read together, and stay in step.
+    rows = X.map_partitions(Rows.of, *given.values(), meta={}, enforce_metadata=False)
+    return list(rows.to_delayed())
+
+
+def spread(X: Any, y: Any, sample_weight: Any, types: Mapping[Any, str] | None) -> ClusterSource:
+    partitions = labeled_partitions(X, y, sample_weight)
+    reader = _FrameReader(len(X.columns) if X.ndim == 2 else 1, types)
+    return ClusterSource(reader, partitions, add_up(reader.heights, operator.add, partitions))
+
+
+def summed(measure: Callable[..., Floats], X: Any, y: Any, sample_weight: Any) -> Floats:
+    """The sum of `measure(X, y, sample_weight)` over the partitions."""
+    partitions = labeled_partitions(X, y, sample_weight)
+    return add_up(
+        lambda rows: measure(rows.features, rows.labels, rows.weights), np.add, partitions
+    )
+
+
+def lazily(predict: Callable[[Any], Any], X: Any, columns: Any = None, dtype: Any = None) -> Any:
+    """A Dask Series of each row's prediction, or with `columns` a frame, on the index of X."""
+    like = pd.Series(dtype=dtype) if columns is None else pd.DataFrame(columns=columns, dtype=float)
+    work = partial(_predicted, predict, like)
+    return X.map_partitions(work, meta=like.set_axis(X.index._meta))
+
+
+def _predicted(predict: Callable[[Any], Any], like: Any, partition: Any) -> Any:
+    if not len(partition):
+        return like.set_axis(partition.index)
+    with jobs(1):
+        values = predict(partition)
+    if like.ndim == 1:
+        return pd.Series(values, partition.index, like.dtype)
+    return pd.DataFrame(values, partition.index, like.columns)

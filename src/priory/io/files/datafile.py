@@ -1,0 +1,322 @@
+"""An opened file, which gives typed batches again and again."""
+
+import logging
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from priory.errors import InputError
+from priory.io.files.block import Block
+from priory.io.files.columns import Chooser, Column, Want
+from priory.io.files.findings import Findings
+from priory.io.files.formats import open_rows
+from priory.io.files.names import Names
+from priory.io.files.origins import find_origins
+from priory.io.files.parts import Parts
+from priory.io.files.reading import Reading
+from priory.io.files.rows import counted, narrowed, quoted
+from priory.kernels.arrays import Ints
+
+KINDS = ("number", "category", "text", "date", "ignore")
+
+_Strays = dict[str, tuple[int, str]]  # by column: how many cells could not be read, and the first
+
+
+@dataclass(frozen=True)
+class Batch:
+    block: Block
+    features: Any  # a typed polars frame; for svmlight, a CSR matrix
+    labels: pl.Series | None  # null where blank, and where `fill` wrote the label
+    first_row: int = 0
+    weights: None = None  # every row of a file counts once
+
+    @property
+    def cells(self) -> pl.DataFrame:
+        """Every column, as it was typed."""
+        return self.block.cells
+
+
+def fill_columns(label: str) -> tuple[str, str]:
+    """The columns that `fill` adds: its confidence, and its mark on the rows that it filled."""
+    return f"{label}_confidence", f"{label}_filled"
+
+
+class DataFile:
+    """A file, a glob of files or a folder.
+
+    `types` maps columns, by name or position, to kinds. For predicting, `known` says what the
+    model wants of each of its columns, and `classes` are its classes.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        reading: Reading | None = None,
+        *,
+        label: str | None = None,
+        types: Mapping[str, str] | None = None,
+        known: Mapping[str, Want] | None = None,
+        classes: pl.Series | None = None,
+    ) -> None:
+        reading, types = reading or Reading(), types or {}
+        expected = [*([label] if label else []), *types, *(known or ())]
+        self.parts = [open_rows(origin, reading, expected) for origin in find_origins(path)]
+        self.rows = self.parts[0]
+        self.name = self.rows.origin.name if len(self.parts) == 1 else os.fspath(path)
+        self.names = Names(self.rows.columns, self.name, self.rows.headed)
+        self.label = self.rows.label if label is None else self.names.find(label)
+        self.types = {self.names.find(name): _kind(name, kind) for name, kind in types.items()}
+        confidence, mark = map(self.names.get, fill_columns(self.label or ""))
+        self._mark = mark if self.label and confidence else None
+        self._all = Parts(self.parts)
+        self._notes: list[str] = []
+        self._strays: _Strays = {}
+
+        # Features go by the model's names, and `_sources` has the file's own for each.
+        self._sources = self._own_features() if known is None else self._known_features(known)
+        wants = {
+            source: known[name] if known is not None else Want(self.types.get(source))
+            for name, source in self._sources.items()
+        }
+        if self.label:
+            wants[self.label] = Want("label", classes)
+        if self._mark:
+            wants[self._mark] = Want(levels=pl.Series([True]))
+        sample, self._whole = self._all.sample(list(wants))
+        # A model that had them would ask for them in every file.
+        blank = [name for name in self._sources if known is None and not len(sample[name])]
+        self.empty = [name for name in blank if sample[name].dtype == pl.String]
+        for name in self.empty:
+            del self._sources[name], wants[name]
+        chooser = Chooser(self.rows, reading)
+        self._columns = chooser.choose(sample, wants)
+        self._notes += chooser.notes
+        self.decimal = chooser.decimal
+        self.number_columns = {n for n, c in self._columns.items() if c.holds == "numbers"}
+        self._cached: Batch | None = None
+        self.n_guessed = 0  # rows that an earlier `fill` labeled, as of the last whole pass
+
+    def _own_features(self) -> dict[str, str]:
+        if self.rows.sparse:
+            return {}
+        left_out = {self.label, *self.rows.no_features}
+        if self.label and self.was_filled:
+            left_out |= {self.names.get(name) for name in fill_columns(self.label)}
+            left_out |= {name for name in self.rows.columns if name.startswith(f"{self.label}_p_")}
+        for name, dtype in self.rows.schema.items():
+            if self.label and name not in left_out and (dtype.is_nested() or dtype == pl.Binary):
+                left_out.add(name)
+                self._notes.append(
+                    f"Ignored {quoted(name)}, which holds {dtype.base_type()} cells."
+                )
+        kept = (name for name in self.rows.columns if self.types.get(name) != "ignore")
+        return {name: name for name in kept if name not in left_out}
+
+    def _known_features(self, known: Mapping[str, Want]) -> dict[str, str]:
+        if self.rows.sparse:
+            return {}
+        used = [name for name, want in known.items() if want.kind != "ignore"]
+        found = {name: match for name in used if (match := self.names.get(name)) is not None}
+        if len(found) == len(used):
+            return found
+        own = [c for c in self.rows.columns if c not in (self.label, *self.rows.no_features)]
+        for names in (list(known), used) if not self.rows.headed else ():
+            if len(names) == len(own):
+                if len(own) > 1:
+                    self._notes.append("Matched the columns to the model's by their order.")
+                return {name: c for name, c in zip(names, own, strict=True) if name in used}
+        absent = next(name for name in used if name not in found)
+        raise self.names.absent(absent, ", which the model needs")
+
+    @property
+    def features(self) -> list[str]:
+        return list(self._sources)
+
+    @property
+    def feature_types(self) -> dict[str, str]:
+        """The kinds that the user gave to features."""
+        return {name: kind for name, kind in self.types.items() if name in self._sources}
+
+    @property
+    def was_filled(self) -> bool:
+        """Whether this is the output of an earlier `fill`."""
+        return self._mark is not None
+
+    @property
+    def in_memory(self) -> bool:
+        """Whether the file is small enough to have been read as one batch."""
+        return self._whole is not None
+
+    @property
+    def text_bytes(self) -> int:
+        """About how much running text a row holds."""
+        return self._all.text_bytes
+
+    @property
+    def done(self) -> float:
+        """The share of the file that the current pass has read."""
+        return self._all.done
+
+    def batches(
+        self,
+        part: int | None = None,
+        *,
+        quick: bool = False,
+        features: bool = True,
+        unused: Collection[str] = (),
+    ) -> Iterator[Batch]:
+        """Every row from the start, or the rows of one file of a glob.
+
+        With `quick`, values come sooner and cells later, and strings may come as a polars Enum.
+        Columns that are `unused` may be left out of the features.
+        """
+        if self._whole is not None and part is None:
+            if self._cached is None:
+                [self._cached] = self._typed([Block(self._whole)], self._columns)
+            return iter([self._cached])
+        columns = {name: column for name, column in self._columns.items() if name not in unused}
+        if not features:
+            columns = {n: c for n, c in columns.items() if n in (self.label, self._mark)}
+        return self._typed(self._all.blocks(part, columns if quick else None), columns)
+
+    def whole(self) -> Batch:
+        """Every row in one batch."""
+        if self._whole is None:
+            self._whole = pl.concat(block.cells for block in self._all.blocks())
+        return next(self.batches())
+
+    def typed(self, cells: pl.DataFrame, rows: Ints) -> pl.DataFrame:
+        """The features of a sample, whose rows have these numbers."""
+        strays: _Strays = {}
+        features = self._features(_read(Block(cells), self._columns, rows, strays))
+        self._accept(strays, cells.height)
+        return features
+
+    def _features(self, values: Mapping[str, pl.Series]) -> pl.DataFrame:
+        return pl.DataFrame({n: values[own] for n, own in self._sources.items() if own in values})
+
+    def _typed(self, blocks: Iterable[Block], columns: Mapping[str, Column]) -> Iterator[Batch]:
+        strays: _Strays = {}
+        height = guessed = 0
+        for block in blocks:
+            values = _read(block, columns, range(height, height + block.height), strays)
+            labels = values[self.label].alias(self.label) if self.label else None
+            if labels is not None and self._mark:
+                marked = values[self._mark].cast(pl.Boolean).fill_null(False) & labels.is_not_null()
+                labels, guessed = labels.set(marked, None), guessed + int(marked.sum())
+            features = self.rows.matrix(block.cells) if self.rows.sparse else self._features(values)
+            yield Batch(block, features, labels, height)
+            height += block.height
+        self.n_guessed = guessed
+        self._accept(strays, height)
+
+    def _accept(self, strays: _Strays, height: int) -> None:
+        self._strays = strays
+        for name, (count, first) in strays.items():
+            if count > max(10, height // 5) and name not in self.types:
+                raise InputError(
+                    f"{self.name}: {count:,} cells of {quoted(name)} are not "
+                    f"{self._columns[name].holds}, such as {first}; "
+                    f"mend them, or train with --type {name}=category"
+                )
+
+    def labels_as_typed(self, cells: pl.DataFrame) -> pl.Series:
+        """A batch's labels, with those that an earlier `fill` wrote."""
+        assert self.label
+        return self._columns[self.label].read(cells[self.label])[0]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy reads the rows for itself."""
+        return vars(self) | {"_whole": None, "_cached": None}
+
+    def findings(self) -> Findings:
+        """What the last pass came across, for a copy of this file that did not make it."""
+        spelled = {n: c.spellings.cells for n, c in self._columns.items() if c.spellings}
+        notes = [note for part in self.parts for note in part.notes.values()]
+        return Findings(spelled, self._strays, self.n_guessed, notes)
+
+    def absorb(self, findings: Findings) -> None:
+        for name, cells in findings.spellings.items():
+            self._columns[name].read(pl.Series(cells, dtype=pl.String))
+        self._strays, self.n_guessed = findings.strays, findings.n_guessed
+        known = self.notes
+        self._notes += [note for note in findings.notes if note not in known]
+
+    @property
+    def notes(self) -> list[str]:
+        """What was skipped, merged or guessed. They are complete after one pass over the rows."""
+        notes = list(dict.fromkeys(note for part in self.parts for note in part.notes.values()))
+        notes += self._notes
+        if self.n_guessed:
+            notes.append(
+                f"An earlier fill wrote {counted(self.n_guessed, 'label')}, which are kept but not "
+                f"learned from. Clear {quoted(self._mark)} in a row to vouch for its label, "
+                "or clear the label to have it filled again."
+            )
+        for name, column in self._columns.items():
+            if column.spellings and (merged := column.spellings.merged):
+                pairs = [f"{quoted(cell)} as {quoted(value)}" for cell, value in merged.items()]
+                more = f" and {len(pairs) - 3} more" if len(pairs) > 3 else ""
+                notes.append(f"In {quoted(name)}, read {', '.join(pairs[:3])}{more}.")
+        for name, (count, first) in self._strays.items():
+            notes.append(
+                f"In {quoted(name)}, a column of {self._columns[name].holds}, "
+                f"read {counted(count, 'other cell')} as missing, such as {first}."
+            )
+        return notes
+
+
+def _read(
+    block: Block, columns: Mapping[str, Column], rows: range | Ints, strays: _Strays
+) -> dict[str, pl.Series]:
+    values = {}
+    for name, column in columns.items():
+        values[name], failed = block.read(name, column)
+        if len(failed):
+            if name not in strays:
+                cell, row = block.cells[name][failed[0]], rows[failed[0]] + 1
+                strays[name] = 0, f"{quoted(cell)} in row {row:,}"
+            strays[name] = strays[name][0] + len(failed), strays[name][1]
+    return values
+
+
+def _kind(name: str, kind: str) -> str:
+    if kind not in KINDS:
+        raise InputError(f"the type of {name!r} must be one of {', '.join(KINDS)}, not {kind!r}")
+    return kind
+
+
+def read(
+    path: str | os.PathLike[str],
+    *,
+    label: str | None = None,
+    types: Mapping[str, str] | None = None,
+    **options: Any,
+) -> pl.DataFrame:
+    """Read any file that the command line reads, typed as training would type it.
+
+    `label` names a column to keep as it was typed, and `types` overrides guesses, as in
+    `{"zip": "category"}`. The options are `format`, `encoding`, `separator`, `header`, `decimal`,
+    `dates`, `missing` and `sheet`. What was skipped, merged or guessed is logged to `priory`.
+    """
+    file = DataFile(path, Reading(**options), label=label, types=types)
+    batch = file.whole()
+    for note in file.notes:
+        logging.getLogger("priory").warning("%s: %s", file.name, note)
+    labels = [] if batch.labels is None else [batch.labels]
+    if file.rows.sparse:
+        return pl.DataFrame([*labels, *_dense_columns(batch.features, file)])
+    typed = {column.name: column for column in [*batch.features.iter_columns(), *labels]}
+    typed |= narrowed(pl.DataFrame([typed[name] for name in file.number_columns])).to_dict()
+    untyped = {*file.rows.no_features, *file.empty}
+    kept = (name for name in file.rows.columns if name in typed or name in untyped)
+    return pl.DataFrame([typed[name] if name in typed else batch.cells[name] for name in kept])
+
+
+def _dense_columns(matrix: Any, file: DataFile) -> list[pl.Series]:
+    file.rows.check_size(matrix.shape[0] * matrix.shape[1], "use sklearn's load_svmlight_file")
+    start = 0 if (matrix.indices == 0).any() else 1
+    return [pl.Series(str(at), row) for at, row in enumerate(matrix.T.toarray())][start:]

@@ -1,0 +1,96 @@
+"""Texts without a table: fastText lines, plain lines, and a folder with a subfolder a class."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from priory.errors import InputError
+from priory.io.files.rows import MAX_CELL_BYTES, LoadedRows, Origin, counted, quoted
+from priory.io.files.streams import Text, text_output
+
+if TYPE_CHECKING:
+    from priory.io.files.datafile import DataFile
+
+_PREFIX = "__label__"
+
+
+class Lines(LoadedRows):
+    """One text a line."""
+
+    headed = False
+
+    def load(self, expected: Sequence[str]) -> pl.DataFrame:
+        lines = pl.Series("text", Text(self.origin, self.reading.encoding).lines(), dtype=pl.String)
+        kept = lines.filter(lines.str.strip_chars() != "")
+        if blank := len(lines) - len(kept):
+            self.notes["blank"] = f"Skipped {counted(blank, 'blank line')}."
+        return kept.to_frame()
+
+    @classmethod
+    def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str) -> None:
+        write_lines(path, frames, like, name, prefix=_PREFIX, body="text")
+
+
+class FastText(Lines):
+    """Lines that start with `__label__` and a class. Those that do not are unlabeled."""
+
+    label = "label"
+
+    def load(self, expected: Sequence[str]) -> pl.DataFrame:
+        lines = super().load(expected)["text"]
+        parts = lines.str.extract_groups(rf"^(?:\s*{_PREFIX}(?P<label>\S*)\s?)?(?P<text>.*)")
+        cells = parts.struct.unnest()
+        if (others := lines.filter(cells["text"].str.contains(rf"(^|\s){_PREFIX}"))).len():
+            raise self.error(f"a line may have one label, at its start, unlike {quoted(others[0])}")
+        return cells
+
+
+class Folder(LoadedRows):
+    """One file a text. A subfolder names the class; files beside the subfolders are unlabeled."""
+
+    label = "label"
+    headed = False
+    no_features = ("file",)
+
+    def load(self, expected: Sequence[str]) -> pl.DataFrame:
+        root, records, skipped = self.origin.path, [], []
+        if not root.is_dir():
+            raise self.error("not a folder")
+        # A pattern with a leading level also enters class folders that are symbolic links.
+        for path in sorted({*root.glob("*"), *root.glob("*/**/*")}):
+            inside = path.relative_to(root)
+            if not path.is_file() or any(part.startswith(".") for part in inside.parts):
+                continue
+            name = inside.as_posix().encode(errors="replace").decode()
+            if path.stat().st_size > MAX_CELL_BYTES:
+                raise self.error(f"{name} is over the limit of {MAX_CELL_BYTES // 10**6} MB a text")
+            try:
+                text = Text(Origin(path, name), self.reading.encoding)
+                body = text.head if text.whole else "\n".join(text.lines())
+            except InputError:
+                skipped.append(name)
+                continue
+            records.append((name, body, name.partition("/")[0] if "/" in name else None))
+        if skipped:
+            self.notes["skipped"] = (
+                f"Skipped {counted(len(skipped), 'file')} with no text in a known encoding, "
+                f"such as {quoted(skipped[0])}; --encoding names one."
+            )
+        schema = dict.fromkeys(["file", "text", "label"], pl.String)
+        return pl.DataFrame(records, schema=schema, orient="row")
+
+
+def write_lines(
+    path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str, prefix: str, body: str
+) -> None:
+    """Each row's label or prediction, then its body. A line has no place for other columns."""
+    in_place = Path(name).exists() and Path(name).samefile(like.rows.origin.path)
+    with text_output(path, name) as text:
+        for frame in frames:
+            if in_place and {"prediction", "label"} <= {*frame.columns} and frame["label"].count():
+                raise like.rows.loses("its labels")
+            label = frame["prediction" if "prediction" in frame.columns else "label"]
+            start = prefix + label.cast(pl.String).str.replace_all(r"\s", "_") + " "
+            text.writelines(f"{line}\n" for line in start.fill_null("") + frame[body])

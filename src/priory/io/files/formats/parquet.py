@@ -1,0 +1,78 @@
+"""Parquet, whose columns keep the types that they were saved with."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+from polars.exceptions import PanicException, PolarsError
+from pyarrow import ArrowException
+from pyarrow.parquet import ParquetFile, ParquetWriter
+
+from priory.io.files import rows
+from priory.io.files.block import Block
+from priory.io.files.rows import Rows, Wanted
+from priory.parallel import one_behind
+
+if TYPE_CHECKING:
+    from priory.io.files.datafile import DataFile
+
+
+_MOST_ROWS = 1 << 17  # in a block: repeated strings take far more room than the file tells
+_PANDAS_INDEX = re.compile(r"__index_level_\d+__")
+
+
+class Parquet(Rows):
+    """Read by pyarrow, which holds a few pages at a time; polars decodes many row groups ahead."""
+
+    def open(self, expected: Sequence[str]) -> list[str]:
+        with self._file() as file:
+            self._schema, self._metadata = pl.Schema(file.schema_arrow), file.schema_arrow.metadata
+        self.no_features = tuple(filter(_PANDAS_INDEX.fullmatch, self._schema))
+        self.declared = frozenset(self._schema)
+        return self._schema.names()
+
+    @property
+    def schema(self) -> pl.Schema:
+        return self._schema
+
+    def blocks(self, wanted: Wanted = None) -> Iterator[Block]:
+        with self._file() as file:
+            height, done = file.metadata.num_rows, 0
+            size = max(8 * height * len(self.columns), 2 * self.origin.path.stat().st_size)
+            step = min(max(1, 4 * rows.BLOCK_BYTES * height // size), _MOST_ROWS)
+            for batch in file.iter_batches(step):
+                batch.validate(full=True)  # polars trusts strings to be UTF-8
+                done += batch.num_rows
+                self.done = done / height
+                yield Block(pl.DataFrame(batch))
+
+    @contextmanager
+    def _file(self) -> Iterator[ParquetFile]:
+        try:
+            with ParquetFile(self.origin.path, buffer_size=1 << 20, pre_buffer=False) as file:
+                yield file
+        except (ArrowException, OSError, ValueError, PolarsError, PanicException) as error:
+            raise self.error(f"not a whole Parquet file ({error})") from None
+
+    @classmethod
+    def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str) -> None:
+        source, frames = like.rows, iter(frames)
+        first = next(frames)
+        schema = _arrow(first).schema
+        if isinstance(source, Parquet) and len(like.parts) == 1 and source.leads(first):
+            schema = schema.with_metadata(source._metadata or {})  # pandas' index
+        # Numbers as they were typed seldom repeat, and as strings have no useful order.
+        plain = [column for column in schema.names if column not in like.number_columns]
+        with ParquetWriter(
+            path, schema, compression="zstd", use_dictionary=plain, write_statistics=plain
+        ) as writer:
+            one_behind(lambda frame: writer.write_table(_arrow(frame)), chain([first], frames))
+
+
+def _arrow(frame: pl.DataFrame) -> Any:
+    """Arrow passes names as C strings."""
+    return frame.rename(lambda name: name.replace("\0", "\ufffd")).to_arrow()

@@ -1,0 +1,83 @@
+"""Writing rows in the format that a file's name asks for, whole or not at all."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import polars as pl
+
+from priory.errors import InputError
+from priory.io.atomic import replacing
+from priory.io.files.datafile import DataFile
+from priory.io.files.formats import extension, format_by_extension, format_class
+from priory.io.files.rows import Rows, quoted
+
+_TEXT_FORMATS = ("csv", "jsonl", "arff", "svmlight")
+_READ_ONLY = (".xls", ".xlsm", ".ods")
+
+
+def check_place(name: str) -> None:
+    if Path(name).is_dir():
+        raise InputError(f"{name} is a folder; -o takes the name of a file")
+    if not Path(name).resolve().parent.is_dir():
+        raise InputError(f"{name} cannot be written: there is no folder {Path(name).parent}")
+
+
+def usual_ending(like: DataFile) -> str:
+    """The extension under which a file's rows are written in its own format."""
+    name = like.rows.origin.name
+    if like.rows.origin.path.is_dir():
+        return ".csv"
+    ending = ".xlsx" if extension(name) in _READ_ONLY else extension(name)
+    return ending + ".gz" * name.lower().endswith(".gz")
+
+
+def check_output(path: str | os.PathLike[str], like: DataFile) -> type[Rows]:
+    """The format to write. Call this before long work, so that a wrong name costs no time."""
+    name, source = os.fspath(path), like.rows
+    if name == "-":
+        return format_class("csv")
+    check_place(name)
+    target = Path(name)
+    for part in like.parts:
+        if target.exists() and target.samefile(part.origin.path):
+            if len(like.parts) > 1:
+                raise InputError(f"{name} is one of several inputs; name another file with -o")
+            if lost := part.unwritten():
+                raise part.loses(lost)
+            if extension(name) not in _READ_ONLY:
+                return type(part)
+    wanted, suffix = format_by_extension(name), extension(name)
+    if wanted is None and suffix == extension(source.origin.name) and source.origin.path.is_file():
+        return type(source)
+    if wanted is None and suffix in ("", ".txt", ".data"):
+        return format_class("csv")
+    packed = name.lower().endswith(".gz") and wanted not in _TEXT_FORMATS
+    if wanted is None or packed or suffix in _READ_ONLY:
+        raise InputError(f"{name} must end in .csv, .tsv, .parquet, .xlsx, .jsonl or .arff")
+    return format_class(wanted)
+
+
+def write(path: str | os.PathLike[str], frames: Iterable[pl.DataFrame], like: DataFile) -> None:
+    """Write one or more frames of cells, in the manner of their file. `-` is standard output."""
+    name, chosen = os.fspath(path), check_output(path, like)
+    try:
+        if name != "-":
+            with replacing(name) as temporary:
+                chosen.write(temporary, frames, like, name)
+            return
+        with tempfile.TemporaryDirectory() as folder:  # so that a pipe too gets all or nothing
+            spool = Path(folder, "output")
+            chosen.write(spool, frames, like, name)
+            sys.stdout.flush()
+            with spool.open("rb") as written:
+                shutil.copyfileobj(written, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"{name}: {quoted(error.object[error.start : error.end])} does not exist in the "
+            "input's encoding; save the input as UTF-8, or write .xlsx or .parquet"
+        ) from None

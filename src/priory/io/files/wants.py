@@ -1,0 +1,49 @@
+"""What a fitted model wants of a file's columns."""
+
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
+
+import polars as pl
+
+from priory.data.schema import Holds, Kind, Schema
+from priory.features.categorical.levels import Levels
+from priory.io.files.columns import Want
+
+
+def wants_of(schema: Schema, scorers: object) -> dict[str, Want]:
+    """Each column's kind, and for categories the levels that the scorers know."""
+    if schema.sparse:
+        return {}
+    known: dict[int, list[pl.Series]] = {}
+    for view in _levels_in(scorers, set()):
+        for column, start, stop in zip(view.columns, view.offsets, view.offsets[1:], strict=False):
+            known.setdefault(int(column), []).append(view.strings[int(start) : int(stop)])
+    return {schema.name(at): _want(schema, at, known.get(at, [])) for at in range(len(schema))}
+
+
+def _levels_in(part: object, seen: set[int]) -> Iterator[Levels]:
+    if id(part) in seen:
+        return
+    seen.add(id(part))
+    if isinstance(part, Levels):
+        yield part
+    elif isinstance(part, tuple):
+        for item in part:
+            yield from _levels_in(item, seen)
+    elif is_dataclass(part):
+        for field in fields(part):
+            yield from _levels_in(getattr(part, field.name), seen)
+
+
+def _want(schema: Schema, column: int, levels: list[pl.Series]) -> Want:
+    kind, holds = Kind(schema.kinds[column]), schema.holds[column]
+    if kind in (Kind.IGNORE, Kind.TEXT):
+        return Want(kind.name.lower())
+    if holds == Holds.STRINGS:
+        strings = pl.concat([pl.Series(dtype=pl.String), *levels])
+        return Want("category", strings.unique(maintain_order=True))
+    if holds == Holds.BOOLEANS:
+        return Want("category", pl.Series([False, True]))
+    if holds in (Holds.TIMES, Holds.DURATIONS):
+        return Want("time")
+    return Want("date" if holds == Holds.DATES else "number")

@@ -1,1 +1,0 @@
-"""Every fit, for the estimators and the command line alike."""

@@ -1,0 +1,127 @@
+"""Which labels are probably wrong: each is judged by a model that did not learn from it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from priory.data.labels import Classes, Labels, class_series, encode_labels, renumbered
+from priory.data.options import prior_for
+from priory.data.source import MemorySource, Source
+from priory.data.table import Table
+from priory.errors import InputError
+from priory.generative.counting import count
+from priory.generative.em import log_prior_of
+from priory.kernels.arrays import Codes, Floats, Ints
+from priory.likelihoods.base import log
+from priory.likelihoods.summary import Summary
+from priory.model.cross_validation import MOST_SCORES, Learner, folds_of, held_out_probabilities
+from priory.model.model import Model
+from priory.parallel import serial_blas
+from priory.workflow.training import learner_like
+
+_REFITS = 10
+_MOST_SUBTRACTIONS = 200
+_SUBTRACTED_CELLS = 2**24  # over all of them
+
+
+def audit(
+    source: Source,
+    learner: Learner,
+    kind: str,
+    random_state: int | None = 0,
+    every_row: bool = False,
+) -> pl.DataFrame:
+    """The frame of `verdicts` for all labeled rows. `learner` fits models of this kind."""
+    if len(source.classes) < 2:
+        found = "no row has a label" if source.n_labeled == 0 else "every label is the same"
+        raise InputError(f"{found}, so there is nothing to audit")
+    sample = source.sample(MOST_SCORES // len(source.classes))
+    sampled, labeled = MemorySource(*sample, source.classes), sample.labels.labeled
+    model = None
+    if kind == "auto":
+        from priory.ensemble import recipe as default
+
+        with serial_blas:
+            logs = log(default.held_out_probabilities(sample, random_state))
+    else:
+        logs = _held_out(model := learner(sampled), sampled, random_state or 0)
+    seen = sample.table.row_numbers(labeled)
+    frame = _judged(source.classes, seen, sample.labels.index[labeled], logs, every_row)
+    if len(labeled) < source.n_labeled:
+        rest = partial(_beyond_sample, model or learner(sampled), seen, every_row)
+        frame = frame.vstack(source.reduce(rest, pl.DataFrame.vstack))
+    return _in_order(frame)
+
+
+def verdicts(model: Model, table: Table, y: Any) -> pl.DataFrame:
+    """The rows for which the model finds another class likelier, least probable label first.
+
+    The columns are row, label, probability (of the label), likelier and confidence (in that).
+    """
+    found, index = encode_labels(y)
+    index = renumbered(index, found, model.classes)
+    return _in_order(_judged_by(model, table, index, every_row=False))
+
+
+def _held_out(model: Model, source: MemorySource, random_state: int) -> Floats:
+    """(labeled rows, classes) log probabilities."""
+    if model.summary is not None and model.training.unlabeled_weight == 0:
+        with serial_blas:
+            return _by_subtraction(model, model.summary, source, random_state)
+    # EM spreads a label to its neighbors, from whom only a new fit can take it back.
+    sample, learner = source.sample(), learner_like(model)
+    return log(held_out_probabilities(sample, source.classes, learner, _REFITS, random_state))
+
+
+def _by_subtraction(model: Model, whole: Summary, source: MemorySource, seed: int) -> Floats:
+    """Rows leave the statistics one at a time; where that costs too much, a few at a time."""
+    cells = sum(factor.n_keys for factor in whole.factors) * len(model.classes)
+    n_folds = int(np.clip(_SUBTRACTED_CELLS // (cells + 1), _REFITS, _MOST_SUBTRACTIONS))
+    prior, labeled = (
+        prior_for(model.classes, model.options.get("class_prior")),
+        source.labels.labeled,
+    )
+    logs = np.empty((len(labeled), len(model.classes)))
+    for rows in folds_of(source.labels.index, n_folds, seed):
+        fold = MemorySource(source.table.take(rows), source.labels[rows], source.classes)
+        rest = whole - count(fold, whole.factors)
+        without = replace(model, bias=log_prior_of(rest, prior), scorers=rest.scorers())
+        logs[np.searchsorted(labeled, rows)] = without.predict_log_proba(fold.table)
+    return logs
+
+
+def _beyond_sample(
+    model: Model, seen: Ints, every_row: bool, table: Table, labels: Labels
+) -> pl.DataFrame:
+    learned = np.isin(table.row_numbers(np.arange(table.n_rows)), seen)
+    return _judged_by(model, table, labels.hiding(np.flatnonzero(learned)).index, every_row)
+
+
+def _judged_by(model: Model, table: Table, index: Codes, every_row: bool) -> pl.DataFrame:
+    labeled, frames = np.flatnonzero(index >= 0), []
+    for rows in np.array_split(labeled, 1 + len(labeled) * len(model.classes) // MOST_SCORES):
+        logs = model.predict_log_proba(table.take(rows))
+        frames.append(_judged(model.classes, table.row_numbers(rows), index[rows], logs, every_row))
+    return pl.concat(frames)
+
+
+def _judged(
+    classes: Classes, rows: Ints, index: Codes, logs: Floats, every_row: bool
+) -> pl.DataFrame:
+    """The label's probability stays a logarithm, since naive models round many to zero."""
+    names, each, best = class_series(classes), np.arange(len(rows)), logs.argmax(axis=1)
+    own, highest = logs[each, index], logs[each, best]
+    frame = pl.DataFrame({"row": rows, "label": names.gather(index), "probability": own})
+    rival = pl.DataFrame({"likelier": names.gather(best), "confidence": np.exp(highest)})
+    doubted = pl.Series(highest > own)
+    frame = frame.hstack(rival.select(pl.when(doubted).then(pl.all()).name.keep()))
+    return frame if every_row else frame.filter(doubted)
+
+
+def _in_order(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.sort("probability", "row").with_columns(pl.col("probability").exp())
