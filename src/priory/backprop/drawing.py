@@ -1,9 +1,10 @@
 """A network as an SVG picture."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+
+import numpy as np
 
 from priory.backprop.names import cell_name
-from priory.backprop.network import Network
 
 _MOST_UNITS = 8  # drawn in a layer; the rest are counted below it
 _MOST_LABELED_EDGES = 6  # between two layers; more labels would overlap
@@ -14,12 +15,14 @@ Point = tuple[float, float]
 
 
 def draw(
-    network: Network,
-    values: Mapping[str, float] | None = None,
-    gradients: Mapping[str, float] | None = None,
+    sizes: tuple[int, ...],
+    weights: Sequence[np.ndarray],
+    biases: Sequence[np.ndarray],
+    activation: str,
+    values: Mapping[str, float],
+    gradients: Mapping[str, float],
 ) -> str:
     """Blue edges are positive weights and red ones negative; larger ones are thicker."""
-    sizes, values, gradients = network.sizes, values or {}, gradients or {}
     shown = [min(size, _MOST_UNITS) for size in sizes]
     width, height = _ACROSS * (len(sizes) - 1) + 200, _DOWN * max(shown) + 60
     centers = [
@@ -34,7 +37,7 @@ def draw(
         return text
 
     lines, labels = [], []
-    for layer, matrix in enumerate(network.weights, 1):
+    for layer, matrix in enumerate(weights, 1):
         largest = float(abs(matrix).max(initial=0)) or 1.0
         fan = 0.3 if sizes[layer - 1] > sizes[layer] else 0.7  # where crossing edges lie apart
         for i, (x1, y1) in enumerate(centers[layer - 1]):
@@ -59,12 +62,12 @@ def draw(
                 name = cell_name(sizes, array, unit)
                 text = f"{name} = {values[name]:.3g}" if name in values else name
                 labels.append(_text((x, y + 16 * row + (-4 if hidden else 4)), text))
-            if layer and network.biases:
-                bias = float(network.biases[layer - 1][unit])
+            if layer and biases:
+                bias = float(biases[layer - 1][unit])
                 labels.append(
                     label((x, y + _RADIUS + 15), cell_name(sizes, f"b{layer}", unit), bias)
                 )
-        caption = network.activation if hidden else "output" if layer else "input"
+        caption = activation if hidden else "output" if layer else "input"
         if sizes[layer] > len(points):
             caption += f" ({len(points)} of {sizes[layer]} units)"
         if layer and not hidden and "loss" in values:

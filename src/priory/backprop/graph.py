@@ -14,8 +14,17 @@ class Step(NamedTuple):
 
 
 class Graph:
-    """Steps in the order they run; the last gives the result. `weights` are what gets a gradient.
+    """A computational graph with reverse-mode differentiation.
 
+    Parameters
+    ----------
+    steps : iterable of (str, Module, tuple of str)
+        Each step's output, module and inputs, in the order they run. The last gives the result.
+    weights : iterable of str
+        The names that get a gradient.
+
+    Examples
+    --------
     >>> from priory.backprop import Multiply
     >>> square = Graph([("y", Multiply(), ("w", "w"))], weights=["w"])
     >>> square.backward(square.forward({"w": 3.0}), 1.0)["w"]
@@ -37,14 +46,38 @@ class Graph:
                 self._learned.add(step.output)
 
     def forward(self, given: Mapping[str, Array]) -> dict[str, Array]:
-        """Every value, from the inputs and weights."""
+        """Run every step.
+
+        Parameters
+        ----------
+        given : mapping of str to ndarray
+            The inputs and weights.
+
+        Returns
+        -------
+        dict of str to ndarray
+            Those, and each step's output.
+        """
         values = dict(given)
         for output, module, inputs in self.steps:
             values[output] = module.forward([values[name] for name in inputs])
         return values
 
     def backward(self, values: Mapping[str, Array], upstream: Array) -> dict[str, Array]:
-        """The gradient of the weights and of all that depends on them, from the result's."""
+        """Apply the chain rule from the result back to the weights.
+
+        Parameters
+        ----------
+        values : mapping of str to ndarray
+            What `forward` returned.
+        upstream : ndarray
+            The gradient of the result.
+
+        Returns
+        -------
+        dict of str to ndarray
+            The gradient of the weights and of all that depends on them.
+        """
         gradients = {self.steps[-1].output: upstream}
         for output, module, inputs in reversed(self.steps):
             if output not in gradients:

@@ -9,9 +9,20 @@ from priory.kernels.softmax import softmax
 
 
 def softmax_cross_entropy(scores: np.ndarray, classes: Codes, weights: Floats) -> float:
-    """The sum of -weight * ln softmax(scores)[class], in nats. Class -1 counts for nothing.
+    """The weighted log loss of the softmax of the scores.
 
-    `scores` is (rows, classes), in single or double precision.
+    Parameters
+    ----------
+    scores : ndarray of shape (n_rows, n_classes)
+        In single or double precision. Overwritten with the gradient.
+    classes : ndarray of int32, shape (n_rows,)
+        Class -1 counts for nothing.
+    weights : ndarray of shape (n_rows,)
+
+    Returns
+    -------
+    float
+        The sum of -weight * ln softmax(scores)[class], in nats.
     """
     if not len(scores) == len(classes) == len(weights):
         raise InputError("scores need a class and a weight for each row")
@@ -25,7 +36,20 @@ def softmax_cross_entropy(scores: np.ndarray, classes: Codes, weights: Floats) -
 
 
 def squared_error(outputs: np.ndarray, targets: np.ndarray, weights: Floats) -> float:
-    """The sum of weight * (output - target)^2 / 2, whose gradient is weight * (output - target)."""
+    """Half the weighted squared error.
+
+    Parameters
+    ----------
+    outputs : ndarray of shape (n_rows, n_outputs)
+        Overwritten with the gradient, weight * (output - target).
+    targets : ndarray of shape (n_rows, n_outputs)
+    weights : ndarray of shape (n_rows,)
+
+    Returns
+    -------
+    float
+        The sum of weight * (output - target)^2 / 2.
+    """
     misses = outputs - targets
     np.multiply(misses, weights[:, None], out=outputs)
     return 0.5 * float(np.vdot(misses, outputs))
@@ -39,14 +63,14 @@ def pick_scores(scores: Floats, classes: Codes, picked: Floats) -> None:
 
 
 @kernel
-def to_gradient(shares: Floats, classes: Codes, weights: Floats, surprises: Floats) -> float:
-    """Make probabilities weight * (probability - truth), and return the weighted surprise."""
+def to_gradient(shares: Floats, classes: Codes, weights: Floats, log_losses: Floats) -> float:
+    """Make probabilities weight * (probability - truth), and return the weighted log loss."""
     total = 0.0
     for i in range(len(shares)):
         weight = 0.0
         if 0 <= classes[i] < shares.shape[1] and weights[i] != 0:
             weight = weights[i]
-            total += weight * surprises[i]
+            total += weight * log_losses[i]
             shares[i, classes[i]] -= 1.0
         for k in range(shares.shape[1]):
             shares[i, k] *= weight

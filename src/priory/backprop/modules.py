@@ -10,13 +10,40 @@ Array = Any  # rows by columns, of either precision; a network's input may be Sc
 
 
 class Module(ABC):
+    """A differentiable step. Subclass it to add one to a `Graph`."""
+
     @abstractmethod
     def forward(self, inputs: Sequence[Array]) -> Array:
-        """The output, as a new array."""
+        """Compute the step.
+
+        Parameters
+        ----------
+        inputs : sequence of ndarray
+
+        Returns
+        -------
+        ndarray
+            The output, as a new array.
+        """
 
     @abstractmethod
     def backward(self, upstream: Array, inputs: Sequence[Array], output: Array, wrt: int) -> Array:
-        """The gradient of `inputs[wrt]`: `upstream`, the output's, times the local derivative."""
+        """The vector-Jacobian product: `upstream` times the local derivative.
+
+        Parameters
+        ----------
+        upstream : ndarray
+            The gradient of the output.
+        inputs : sequence of ndarray
+        output : ndarray
+            What `forward` made of `inputs`.
+        wrt : int
+
+        Returns
+        -------
+        ndarray
+            The gradient of `inputs[wrt]`.
+        """
 
 
 class Affine(Module):

@@ -1,56 +1,28 @@
 """One example's way through a network and back, by the same modules that train it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from priory.backprop.graph import Step
+from priory.backprop.graph import Graph, Step
 from priory.backprop.losses import softmax_cross_entropy, squared_error
 from priory.backprop.names import by_cell, cell_name
-from priory.backprop.network import Network
 from priory.errors import InputError
 
 
-@dataclass(frozen=True, repr=False)
-class Trace:
-    """`values["h1"]` is h1, `local["y", "h1"]` is dy/dh1 and `gradients["w1"]` is dloss/dw1."""
-
-    network: Network
-    values: dict[str, float]
-    local: dict[tuple[str, str], float]
-    gradients: dict[str, float]
-
-    def __repr__(self) -> str:
-        sections = {
-            "forward": self.values,
-            "local derivatives": {f"d{a}/d{b}": value for (a, b), value in self.local.items()},
-            "gradients": {f"dloss/d{name}": value for name, value in self.gradients.items()},
-        }
-        width = max(len(name) for lines in sections.values() for name in lines)
-        return "\n".join(
-            "\n".join(
-                [title, *(f"  {name:<{width}} {value: .6f}" for name, value in lines.items())]
-            )
-            for title, lines in sections.items()
-        )
-
-    def draw(self) -> str:
-        """The network as SVG, with this example's values and gradients."""
-        from priory.backprop.drawing import draw
-
-        return draw(self.network, self.values, self.gradients)
-
-    _repr_svg_ = draw
-
-
 def trace(
-    network: Network, x: ArrayLike, target: ArrayLike, loss: str, assume: Mapping[str, float]
-) -> Trace:
-    sizes, steps = network.sizes, network.graph.steps
-    computed = {"h0": _one_row(x, sizes[0], "x")}
-    values = {**computed, **network.parameters}
+    graph: Graph,
+    parameters: Mapping[str, np.ndarray],
+    sizes: tuple[int, ...],
+    x: ArrayLike,
+    target: ArrayLike,
+    loss: str,
+    assume: Mapping[str, float],
+) -> tuple[dict[str, float], dict[tuple[str, str], float], dict[str, float]]:
+    """The values, the local derivatives and the gradients, each by name."""
+    steps, computed = graph.steps, {"h0": _one_row(x, sizes[0], "x")}
+    values = {**computed, **parameters}
     unused = dict(assume)
     local: dict[tuple[str, str], float] = {}
     for step in steps:
@@ -65,8 +37,8 @@ def trace(
     slope = output.copy()
     error = _loss(loss, slope, target)
     local.update((("loss", y), d) for y, d in by_cell(sizes, {steps[-1].output: slope}).items())
-    gradients = by_cell(sizes, network.graph.backward(values, slope))
-    return Trace(network, {**by_cell(sizes, computed), "loss": error}, local, gradients)
+    gradients = by_cell(sizes, graph.backward(values, slope))
+    return {**by_cell(sizes, computed), "loss": error}, local, gradients
 
 
 def _local_derivatives(
