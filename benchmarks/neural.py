@@ -14,6 +14,7 @@ import time
 import warnings
 from pathlib import Path
 
+import environment  # noqa: F401
 import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_selector, make_column_transformer

@@ -54,7 +54,7 @@ def synthetic(n_rows, n_columns, n_classes, missing=0.0, density=None):
     """Classes drawn from a random network of the columns. A fifth as many rows again test."""
     rng, n_all = np.random.default_rng(0), n_rows + n_rows // 5
     if density:
-        X = sparse.random_array((n_all, n_columns), density=density, format="csr", rng=rng)
+        X = sparse.random_array((n_all, n_columns), density=density, format="csr", random_state=rng)
     else:
         X = rng.standard_normal((n_all, n_columns))
     inputs = rng.standard_normal((n_columns, 12)) * (rng.random((n_columns, 12)) < 0.2)

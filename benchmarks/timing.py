@@ -4,6 +4,8 @@ import gc
 import time
 import tracemalloc
 
+import environment  # noqa: F401
+
 _LONG = 8  # seconds; a run that takes this long varies little, and is not repeated
 
 

@@ -1,5 +1,6 @@
 """The splits and metrics that priory and every peer are scored on."""
 
+import runpy
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
+runpy.run_path(str(Path(__file__).parents[1] / "environment.py"))
 
 SEEDS = {"tables/50": 3, "tables/200": 2, "tables/all": 1, "text/few": 2, "text/all": 1}
 MAX_DOCUMENTS = 24_000
