@@ -60,7 +60,8 @@ def softmax(scores: Floats, fallback: Floats | None = None) -> tuple[Floats, Flo
     n_rows, n_classes = scores.shape
     fallback = np.zeros(n_classes) if fallback is None else fallback
     peaks, totals = np.empty(n_rows), np.empty(n_rows)
-    _softmax(scores, scores.reshape(-1, copy=False), fallback, peaks, totals)
+    flat = np.frombuffer(scores)  # a view or an error, where reshape might copy
+    _softmax(scores, flat, fallback, peaks, totals)
     return peaks, totals
 
 
