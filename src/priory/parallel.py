@@ -67,23 +67,21 @@ class _SerialBlas:
 
                 self._controller = ThreadpoolController().select(user_api="blas")
             if self._users == 0:
-                self._limit = self._controller.limit(limits=1)
-                self._let_go()
+                with self._letting_go():
+                    self._limit = self._controller.limit(limits=1)
             self._users += 1
 
     def __exit__(self, *error: object) -> None:
         with self._lock:
             self._users -= 1
             if self._users == 0:
-                self._limit.restore_original_limits()
-                self._let_go()
+                with self._letting_go():
+                    self._limit.restore_original_limits()
 
-    @staticmethod
-    def _let_go() -> None:
-        """Else threadpoolctl would ignore every other thread, and the last to leave may be one."""
-        from threadpoolctl import OpenBLASController
-
-        OpenBLASController.clear_controlling_thread()
+    def _letting_go(self) -> Any:
+        """A limit on no library. threadpoolctl heeds only the thread that set a limit, until that
+        thread leaves a `with` block, and the last caller to leave may be on another."""
+        return self._controller.select(user_api=[]).limit()
 
 
 serial_blas = _SerialBlas()

@@ -1,9 +1,12 @@
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
+from threadpoolctl import threadpool_info
 
-from priory.parallel import in_order, jobs, run_all, thread_count
+from priory.parallel import in_order, jobs, run_all, serial_blas, thread_count
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2, 5])
@@ -26,3 +29,17 @@ def test_the_first_error_is_raised_even_if_a_later_one_happens_sooner():
 
     with jobs(2), pytest.raises(ValueError, match=r"^0$"):
         run_all(work, range(8))
+
+
+def test_blas_gets_its_threads_back_when_the_last_to_leave_is_another_thread():
+    def counts():
+        return [each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"]
+
+    np.ones((2, 2)) @ np.ones(2)
+    before = counts()
+    with ThreadPoolExecutor(1) as other:
+        other.submit(serial_blas.__enter__).result()
+        with serial_blas:
+            other.submit(serial_blas.__exit__).result()
+            assert 1 in counts()
+        assert counts() == before

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import config, types
+from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -19,7 +20,7 @@ def _prefetch(context: Any, table: Any, cell: Any) -> Any:
     """Ask for the cache line of a table's cell. It is only a hint, so any address is safe."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        data = cgutils.create_struct_proxy(signature.args[0])(context, builder, arguments[0]).data
         address, word = builder.gep(data, [arguments[1]]), ir.IntType(32)
         hint = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], hint)

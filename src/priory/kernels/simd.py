@@ -1,8 +1,8 @@
-"""Sixteen single-precision numbers as one value, for kernels that work on many classes at once.
+"""SIMD vectors of single-precision numbers, as values in kernels.
 
-A loop over a few classes spends more on starting and ending than on its sums. Lanes stay in
-registers and take `+ - * /`, with each other or with numbers; LLVM maps them to whatever vectors
-the processor has. They extend numba as its own types do, so an edit here needs its cache cleared.
+Numba turns off the pass that would merge scalar operations, and writes an array back after each
+addition. Vectors stay in registers and take `+ - * /`, with each other or with numbers; LLVM maps
+them to whatever the processor has. `accessors` gives any width; the other functions take `LANES`.
 """
 
 import operator
@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from priory.kernels.arrays import Singles
-from priory.kernels.jit import Function
+from priory.kernels.jit import Function, inline
 
 LANES = 16
 Lanes = Any
@@ -44,30 +44,40 @@ def padded(table: Any) -> Singles:
     return out
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__("Lanes")
+class _VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self, width: int) -> None:
+        super().__init__(f"Vector{width}")
+        self.width = width
 
 
-_TYPE = _LanesType()
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: _VectorType) -> None:
+        super().__init__(manager, kind, ir.VectorType(ir.FloatType(), kind.width))
 
 
-_TABLE = types.float32[:, ::1]
+_TYPE = _VectorType(LANES)
 
 
-def _vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    """Lanes as they are; a number in every lane."""
-    if kind == _TYPE:
+def _vector_among(*kinds: Any) -> Any:
+    return next((kind for kind in kinds if isinstance(kind, _VectorType)), None)
+
+
+def _broadcast(builder: Any, width: int, value: Any, kind: Any) -> Any:
+    """A vector as it is; a number in every lane."""
+    if isinstance(kind, _VectorType):
         return value
-    number = context.cast(builder, value, kind, types.float32)
-    first = builder.insert_element(_FLOATS(None), number, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, _INTS(None))
+    from_integer = builder.sitofp if getattr(kind, "signed", False) else builder.uitofp
+    convert = builder.fptrunc if isinstance(kind, types.Float) else from_integer
+    empty = ir.VectorType(ir.FloatType(), width)(None)
+    first = builder.insert_element(empty, convert(value, ir.FloatType()), ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), width)(None))
 
 
 def _on_lanes(generate: Callable[..., Any]) -> Callable[..., Any]:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return generate(builder, *map(partial(_vector, context, builder), values, signature.args))
+        width = _vector_among(*signature.args, _TYPE).width
+        return generate(builder, *map(partial(_broadcast, builder, width), values, signature.args))
 
     return lower
 
@@ -76,8 +86,8 @@ def _binary(generate: Callable[[Any, Any, Any], Any]) -> Callable[[Function], Fu
     """Kernels compile `generate` in place of the decorated function, which says what it does."""
 
     def define(function: Function) -> Function:
-        type_callable(function)(lambda _: lambda a, b: _TYPE if _TYPE in (a, b) else None)
-        for kinds in ((_TYPE, _TYPE), (_TYPE, types.Number), (types.Number, _TYPE)):
+        type_callable(function)(lambda _: lambda a, b: _vector_among(a, b))
+        for kinds in ((_VectorType,) * 2, (_VectorType, types.Number), (types.Number, _VectorType)):
             lower_builtin(function, *kinds)(_on_lanes(generate))
         return function
 
@@ -175,34 +185,50 @@ def exp(lanes: Lanes) -> Lanes:
     return np.exp(np.maximum(lanes, -60))
 
 
-def load(table: Singles, row: Any, lane: int) -> Lanes:
-    """The lanes of a row, from this column on."""
-    return table[row, lane : lane + LANES].copy()
+def accessors(width: int, whole_rows: bool = False) -> tuple[Callable[..., Lanes], ...]:
+    """`load(table, row, column)` and `store(table, row, column, vector)` for vectors of a width.
+
+    `whole_rows` promises that the tables are just that wide, which saves a multiplication.
+    """
+
+    def load(table: Singles, row: Any, column: int) -> Lanes:
+        return table[row, column : column + width].copy()
+
+    def store(table: Singles, row: Any, column: int, vector: Lanes) -> None:
+        table[row, column : column + width] = vector
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        table = cgutils.create_struct_proxy(signature.args[0])(context, builder, values[0])
+        stride = builder.extract_value(table.shape, 1)
+        row, column = (
+            (builder.sext if kind.signed else builder.zext)(value, stride.type)
+            for kind, value in zip(signature.args[1:3], values[1:3], strict=True)
+        )
+        cell = builder.add(builder.mul(row, stride.type(width) if whole_rows else stride), column)
+        pointer = ir.VectorType(ir.FloatType(), width).as_pointer()
+        address = builder.bitcast(builder.gep(table.data, [cell]), pointer)
+        if len(values) == 3:
+            return builder.load(address, align=4)
+        builder.store(values[3], address, align=4)
+        return None
+
+    kind, matrix = _VectorType(width), types.float32[:, ::1]
+    type_callable(load)(lambda _: lambda t, row, column: kind if t == matrix else None)
+    type_callable(store)(lambda _: lambda t, row, column, v: types.none if t == matrix else None)
+    lower_builtin(load, matrix, types.Integer, types.Integer)(lower)
+    lower_builtin(store, matrix, types.Integer, types.Integer, kind)(lower)
+    if not config.BOUNDSCHECK:
+        return load, store
+
+    def checked_load(table: Singles, row: Any, column: int) -> Lanes:
+        table[np.uint64(row), np.uint64(column + width - 1)]
+        return load(table, row, column)
+
+    def checked_store(table: Singles, row: Any, column: int, vector: Lanes) -> None:
+        table[np.uint64(row), np.uint64(column + width - 1)]
+        store(table, row, column, vector)
+
+    return inline(checked_load), inline(checked_store)
 
 
-def store(table: Singles, row: Any, lane: int, lanes: Lanes) -> None:
-    table[row, lane : lane + LANES] = lanes
-
-
-def _place(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """The address is found from the last lane, so that a bounds check covers them all."""
-    row, lane = (context.cast(builder, values[i], signature.args[i], types.intp) for i in (1, 2))
-    table = context.make_array(_TABLE)(context, builder, values[0])
-    last, checked = builder.add(lane, lane.type(LANES - 1)), context.enable_boundscheck
-    end = cgutils.get_item_pointer(context, builder, _TABLE, table, [row, last], False, checked)
-    return builder.bitcast(builder.gep(end, [lane.type(1 - LANES)]), _FLOATS.as_pointer())
-
-
-def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return builder.load(_place(context, builder, signature, values), align=4)
-
-
-def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    builder.store(values[3], _place(context, builder, signature, values), align=4)
-    return context.get_dummy_value()
-
-
-type_callable(load)(lambda _: lambda table, row, lane: _TYPE if table == _TABLE else None)
-type_callable(store)(lambda _: lambda table, row, lane, x: types.none if table == _TABLE else None)
-lower_builtin(load, types.Array, types.Integer, types.Integer)(_load)
-lower_builtin(store, types.Array, types.Integer, types.Integer, _TYPE)(_store)
+load, store = accessors(LANES)

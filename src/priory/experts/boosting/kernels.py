@@ -1,4 +1,4 @@
-"""Sending rows through small trees, and the rounds of boosting that fill their values.
+"""Tree traversal, and the rounds of gradient boosting (Friedman, 2001) that fill the leaves.
 
 A tree is a run of rows in `nodes`, each (column, low, width, child, eight bytes of bits), with
 children after their parent. A row whose code lies in low..low + width goes to `child`, any other to
@@ -93,7 +93,7 @@ def trace_trees(
     pairs: Ints,
     nats: Floats,
 ) -> None:
-    """Credit each step down a tree to the column that decided it. A root's value counts as 0.
+    """Saabas's path attribution: each step's change goes to its column. A root counts as 0.
 
     `credits`, (256, columns), remembers each leaf's for the two classes in `pairs`, so rows should
     come sorted by those. They and `leaves` are work space.
@@ -122,7 +122,7 @@ def trace_trees(
 
 @kernel
 def advance(leaves: Bytes, factors: Singles, shares: Singles, totals: Singles) -> None:
-    """Multiply each row's class shares (classes, rows) by its leaf's factors, and normalize."""
+    """Multiply each row's probabilities (classes, rows) by its leaf's factors, and normalize."""
     n_rows = np.uint64(len(leaves))
     for row in range(n_rows):
         totals[row] = 0
@@ -140,7 +140,7 @@ def advance(leaves: Bytes, factors: Singles, shares: Singles, totals: Singles) -
 
 @kernel
 def measure(flat: Singles, own: Ints, weight: Singles, size: Singles) -> float:
-    """How much each row has left to teach, and the sum. `flat[own]` is its own class's share."""
+    """Each row's importance for sampling, and the sum. `flat[own]` is its class's probability."""
     total = 0.0
     for row in range(np.uint64(len(size))):
         share = flat[np.uint64(own[row])]
@@ -151,7 +151,7 @@ def measure(flat: Singles, own: Ints, weight: Singles, size: Singles) -> float:
 
 @kernel
 def draw(size: Singles, step: float, start: float, rows: Codes) -> int:
-    """Draw rows with chance size / step, by one sweep with evenly spaced marks."""
+    """Systematic sampling with inclusion probability size / step. Returns the number drawn."""
     n_drawn, reached = np.uint64(0), start
     for row in range(len(size)):
         reached += min(size[row] / step, 1.0)
@@ -171,9 +171,9 @@ def sketch(
     contrasts: Singles,
     lanes: Singles,
 ) -> float:
-    """For each drawn row, its curvature and its residuals along three contrasts of the classes.
+    """For each drawn row, its Hessian and its gradient projected on three class contrasts.
 
-    They are scaled up to stand for the rows not drawn. Returns the gain that chance gives a cut.
+    Both are weighted by inverse inclusion probability. Returns the gain that chance gives a split.
     """
     noise, mass = 0.0, 1e-30
     for i in range(len(rows)):

@@ -1,56 +1,23 @@
-"""Growing one small tree over byte codes, from histograms of residuals."""
-
-from typing import Any
+"""Split finding and tree growth on binned features, from gradient histograms."""
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, overload
 
+from priory.experts.boosting.kernels import BITS, BY_SET, CHILD, COLUMN, LOW, WIDTH
+from priory.experts.boosting.kernels import NODE_BYTES as NODE_BYTES
 from priory.kernels.arrays import Bytes, Codes, Flags, Singles
 from priory.kernels.jit import inline, kernel
+from priory.kernels.simd import accessors
 
-COLUMN, LOW, WIDTH, CHILD, BITS = range(5)  # as in `kernels.trees`
-NODE_BYTES, BY_SET, MOST_IN_SET = 12, 255, 64
+MOST_IN_SET = 64  # levels: one for each bit of a node
 MOST_DEPTH = 7  # so that a byte can number the nodes
-LANES = 4  # a row's mass, then three contrasts between classes: one vector addition
+LANES = 4  # a row's Hessian (mass), then its gradient along three contrasts of the classes
 _ZERO, _EMPTY, _LEAST_MASS = np.float32(0), np.float32(1e-6), np.float32(0.05)
 _LEVEL_MASS, _LEVEL_RIDGE = np.float32(0.5), np.float32(3)
 _FEWEST_FOR_SETS = 6  # codes; fewer are parted as well one at a time
 _NOTHING, _U = (_ZERO, _ZERO, _ZERO, _ZERO), np.uint64
 
 Sums = tuple[np.float32, np.float32, np.float32, np.float32]  # one for each lane
-
-
-def _add_lanes(target: Singles, at: Any, source: Singles, row: Any) -> None:
-    target[at] += source[row]
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _add_vector(context: Any, target: Any, at: Any, source: Any, row: Any) -> Any:
-    """Numba turns off the pass that would merge four scalar additions, so this spells it out."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        vector = ir.VectorType(ir.FloatType(), LANES)
-        to, of = (
-            builder.gep(
-                builder.bitcast(
-                    context.make_array(signature.args[i])(context, builder, values[i]).data,
-                    vector.as_pointer(),
-                ),
-                [values[i + 1]],
-            )
-            for i in (0, 2)
-        )
-        total = builder.fadd(builder.load(to, align=4), builder.load(of, align=4))
-        builder.store(total, to, align=4)
-
-    return types.void(target, types.uint64, source, types.uint64), generate
-
-
-@overload(_add_lanes, inline="always")
-def _add_lanes_compiled(target, at, source, row):  # type: ignore[no-untyped-def]
-    return lambda target, at, source, row: _add_vector(target, at, source, row)
+_load, _store = accessors(LANES, whole_rows=True)
 
 
 @inline
@@ -62,7 +29,7 @@ def _with(sums: Sums, counts: Singles, cell: int) -> Sums:
 
 @inline
 def _better(inside: Sums, whole: Sums, ridge: np.float32, best: np.float32) -> np.float32:
-    """The worth of parting `inside` from the rest if that is above `best`, and otherwise 0."""
+    """The gain of splitting `inside` from the rest if that is above `best`, and otherwise 0."""
     mass, a, b, c = inside
     out_mass, out_a, out_b, out_c = whole[0] - mass, whole[1] - a, whole[2] - b, whole[3] - c
     left, right = mass + ridge, out_mass + ridge
@@ -75,7 +42,7 @@ def _better(inside: Sums, whole: Sums, ridge: np.float32, best: np.float32) -> n
 def _best_range(
     counts: Singles, ordered: bool, whole: Sums, ridge: np.float32, best: np.float32
 ) -> tuple[np.float32, int, int]:
-    """The worth, lowest and highest code of one column's best range, if it is above `best`."""
+    """The gain, lowest and highest code of one column's best range, if it is above `best`."""
     lowest, highest = 0, len(counts) - 1
     while lowest < highest and counts[np.uint64(lowest), 0] <= _EMPTY:
         lowest += 1
@@ -86,9 +53,9 @@ def _best_range(
         inside = _NOTHING
         for code in range(max(start, lowest), 1 + highest):
             inside = _with(inside if ordered else _NOTHING, counts, code)
-            worth = _better(inside, whole, ridge, best)
-            if worth:
-                best, best_low, best_high = worth, start, code
+            gain = _better(inside, whole, ridge, best)
+            if gain:
+                best, best_low, best_high = gain, start, code
     if not ordered:
         best_low = best_high
     elif best_high > 0:
@@ -106,10 +73,10 @@ def _best_range(
 def _best_set(
     counts: Singles, whole: Sums, ridge: np.float32, best: np.float32, toll: float, ranked: Singles
 ) -> tuple[np.float32, np.uint64]:
-    """The worth and the bits of one column's best set of levels, if it is above `best`.
+    """The gain and the bits of one column's best set of levels, if it is above `best`.
 
     Levels are sorted along the contrast on which they differ most, as in Fisher's grouping (1958).
-    Sorting finds some worth in any noise, so each level costs a `toll`. `ranked` is work space.
+    Sorting finds some gain in any noise, so each level costs a `toll`. `ranked` is work space.
     """
     lane, widest = 1, _ZERO
     for contrast in range(1, LANES):
@@ -132,9 +99,9 @@ def _best_set(
     for at in range(n_levels - 1):
         code = int(ranked[at, 1])
         inside, bits = _with(inside, counts, code), bits | _U(1) << _U(code)
-        worth = _better(inside, whole, ridge, best + cost)
-        if worth:
-            best, best_bits = worth - cost, bits
+        gain = _better(inside, whole, ridge, best + cost)
+        if gain:
+            best, best_bits = gain - cost, bits
     return best, best_bits
 
 
@@ -149,13 +116,16 @@ def _count(
     counts: Singles,
     first: np.int64,
 ) -> None:
+    """The histogram of `rows[begin:end]`, written to `counts` from cell `first` on."""
     for cell in range(np.uint64(first), np.uint64(first + starts[-1])):
         for lane in range(LANES):
             counts[cell, lane] = 0
     for i in range(np.uint64(begin), np.uint64(end)):
         row = np.uint64(rows[i])
+        sums = _load(lanes, row, 0)
         for column in range(np.uint64(codes.shape[1])):
-            _add_lanes(counts, np.uint64(first + starts[column] + codes[row, column]), lanes, row)
+            at = np.uint64(first + starts[column] + codes[row, column])
+            _store(counts, at, 0, _load(counts, at, 0) + sums)
 
 
 @kernel
@@ -217,7 +187,7 @@ def grow(
             rows[middle] = row
             code = codes[np.uint32(row), _U(column)]
             middle += bool(bits >> _U(code) & _U(1)) if bits else _U(code - low) <= _U(high - low)
-        # The smaller side is counted; the larger is what remains of the parent.
+        # Histogram subtraction: the smaller side is counted, the larger is what remains.
         small = top + 1 if middle - begin <= end - middle else top
         large = 2 * top + 1 - small
         stack[small, 0], stack[small, 1], stack[small, 2] = n_nodes, begin, middle

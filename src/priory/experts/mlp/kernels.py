@@ -1,4 +1,4 @@
-"""Training a network of one fixed width, whole runs of steps at a time.
+"""Minibatch training of a ReLU multilayer perceptron of fixed width, many steps to a call.
 
 A network this small spends more time in the interpreter than in arithmetic when each step goes
 through `backprop`, and holds the lock that the other experts' thread needs.
@@ -7,65 +7,16 @@ All parameters are rows of one matrix: a row for each feature and a bias, then f
 layer a row for each unit and a bias, then a row for each class.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import lower_builtin, models, register_model, type_callable
 
 from priory.kernels.arrays import Bytes, Codes, Singles
 from priory.kernels.jit import kernel
+from priory.kernels.simd import accessors
 
 WIDTH = 64
 _ZERO, _ONE = np.float32(0), np.float32(1)
 _NEGLIGIBLE = np.float32(1e-12)  # smaller numbers would turn subnormal, which is slow
-
-
-def _load(matrix: Singles, row: int) -> Singles:
-    return np.array(matrix[row])
-
-
-def _store(matrix: Singles, row: int, vector: Singles) -> None:
-    matrix[row] = vector
-
-
-def _plus(vector: Singles, amount: np.float32, other: Singles) -> Singles:
-    return vector + amount * other
-
-
-# Compiled, those three pass a whole row as one value, which stays in registers. An array would be
-# written back after each addition, at a third of the speed.
-_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
-_ROW = type("Row", (types.Type,), {})("row")
-register_model(type(_ROW))(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
-type_callable(_load)(lambda _: lambda matrix, row: _ROW)
-type_callable(_store)(lambda _: lambda matrix, row, vector: types.void)
-type_callable(_plus)(lambda _: lambda vector, amount, other: _ROW)
-
-
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    start = context.make_array(signature.args[0])(context, builder, values[0]).data
-    row = context.cast(builder, values[1], signature.args[1], types.intp)
-    return builder.gep(builder.bitcast(start, _VECTOR.as_pointer()), [row])
-
-
-@lower_builtin(_load, types.Array, types.Integer)  # type: ignore[untyped-decorator]
-def _compile_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return builder.load(_address(context, builder, signature, values), align=4)
-
-
-@lower_builtin(_store, types.Array, types.Integer, _ROW)  # type: ignore[untyped-decorator]
-def _compile_store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    builder.store(values[2], _address(context, builder, signature, values), align=4)
-    return context.get_dummy_value()
-
-
-@lower_builtin(_plus, _ROW, types.float32, _ROW)  # type: ignore[untyped-decorator]
-def _compile_plus(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    first = builder.insert_element(_VECTOR(None), values[1], ir.IntType(32)(0))
-    amounts = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
-    return builder.fadd(values[0], builder.fmul(amounts, values[2]))
+_load, _store = accessors(WIDTH, whole_rows=True)  # a row stays in registers: three times faster
 
 
 @kernel
@@ -75,13 +26,13 @@ def _add_product(left: Singles, turned: bool, right: Singles, out: Singles) -> N
     down, across = (1, left.shape[1]) if turned else (left.shape[1], 1)
     for upper in range(0, last + 1, 2):
         lower = min(upper + 1, last)
-        a, b = _load(out, upper), _load(out, lower)
+        a, b = _load(out, upper, 0), _load(out, lower, 0)
         for k in range(len(right)):
-            row = _load(right, k)
-            a = _plus(a, flat[np.uint64(upper * down + k * across)], row)
-            b = _plus(b, flat[np.uint64(lower * down + k * across)], row)
-        _store(out, upper, a)
-        _store(out, lower, b)
+            row = _load(right, k, 0)
+            a = a + flat[np.uint64(upper * down + k * across)] * row
+            b = b + flat[np.uint64(lower * down + k * across)] * row
+        _store(out, upper, 0, a)
+        _store(out, lower, 0, b)
 
 
 @kernel
@@ -95,15 +46,15 @@ def _forward(
     parameters: Singles,
     units: Singles,
 ) -> None:
-    """Fill `units`, (layers, rows, WIDTH). `first` is the row of the first layer's bias."""
+    """The forward pass into `units`, (layers, rows, WIDTH). Row `first` is the first bias."""
     for layer in range(len(units)):
         here, bias = units[layer], first + layer * (WIDTH + 1)
         for i in range(len(rows)):
-            total, row = _load(parameters, bias), np.uint32(rows[i])
+            total, row = _load(parameters, bias, 0), np.uint32(rows[i])
             for j in range(0 if layer else codes.shape[1]):
                 cell = np.uint32(starts[j] + codes[row, j])
-                total = _plus(total, amounts[cell], _load(parameters, places[cell]))
-            _store(here, i, total)
+                total = total + amounts[cell] * _load(parameters, places[cell], 0)
+            _store(here, i, 0, total)
         if layer:
             _add_product(units[layer - 1], layer < 0, parameters[bias - WIDTH : bias], here)
         for i in range(len(rows)):
@@ -146,7 +97,7 @@ def _backward(
     turned: Singles,
     gradient: Singles,
 ) -> None:
-    """Fill `errors`, the gradient of each unit's sum, and add all but the features' gradients."""
+    """Backpropagate into `errors`, and add the gradients of all but the input weights."""
     top, begin = len(units) - 1, len(parameters) - slopes.shape[1]
     for layer in range(top, -1, -1):
         here, error = units[layer], errors[layer]
@@ -163,12 +114,12 @@ def _backward(
                     turned[other, unit] = parameters[np.uint64(begin + unit), other]
             _add_product(here, layer >= 0, errors[layer + 1], gradient[begin : begin + WIDTH])
             _add_product(errors[layer + 1], layer < 0, turned, error)
-        total = _load(gradient, begin - 1)
+        total = _load(gradient, begin - 1, 0)
         for i in range(len(error)):
             for unit in range(WIDTH):
                 error[i, unit] = error[i, unit] if here[i, unit] > 0 else _ZERO
-            total = _plus(total, _ONE, _load(error, i))
-        _store(gradient, begin - 1, total)
+            total = total + _load(error, i, 0)
+        _store(gradient, begin - 1, 0, total)
 
 
 @kernel
@@ -211,7 +162,7 @@ def descend(
     slopes: Singles,
     turned: Singles,
 ) -> None:
-    """One step for each row of `batches`, on features given as `data.features` lays them out.
+    """An AdamW step for each row of `batches`, on features as `binned_table` lays them out.
 
     `moments` is three arrays like `parameters`, at first zero. The rest is work space: `units` and
     `errors` (layers, batch, WIDTH), `slopes` (batch, classes) and `turned` (WIDTH, WIDTH).
@@ -224,9 +175,9 @@ def descend(
         _residuals(units[len(units) - 1], outputs, log_shares, rows, index, weight, slopes)
         _backward(parameters, units, slopes, errors, turned, gradient)
         for i in range(len(rows)):
-            row, vector = np.uint32(rows[i]), _load(error, i)
+            row, vector = np.uint32(rows[i]), _load(error, i, 0)
             for j in range(codes.shape[1]):
                 cell = np.uint32(starts[j] + codes[row, j])
                 place = places[cell]
-                _store(gradient, place, _plus(_load(gradient, place), amounts[cell], vector))
+                _store(gradient, place, 0, _load(gradient, place, 0) + amounts[cell] * vector)
         _adam(parameters, moments, decays, rates[step], np.float32(max(0.03, 1 / (step + 1))))

@@ -1,4 +1,4 @@
-"""From scores to the class shares of EM. All tables are (rows, classes) in whole lanes."""
+"""The E-step, from scores to responsibilities. Tables are (rows, classes) in whole lanes."""
 
 import numpy as np
 
@@ -26,7 +26,7 @@ def center(scores: Singles, real: Singles, n_classes: int) -> float:
 
 @kernel
 def exponentiate(scores: Singles, weight: float) -> None:
-    """Replace centered scores by the exponentials of their multiples; a row's largest gives 1."""
+    """Replace centered scores by their unnormalized softmax at inverse temperature `weight`."""
     for row in range(len(scores)):
         peaks = filled(0)
         for lane in range(0, scores.shape[1], LANES):
@@ -38,7 +38,7 @@ def exponentiate(scores: Singles, weight: float) -> None:
 
 @kernel
 def sum_pulls(odds: Singles, factors: Singles, pulls: Singles) -> None:
-    """Sum each class's probability over the rows, but for its own factor."""
+    """A Sinkhorn step's column sums: each class's total probability over its own factor."""
     for row in range(len(odds)):
         sums = filled(0)
         for lane in range(0, odds.shape[1], LANES):
@@ -50,7 +50,7 @@ def sum_pulls(odds: Singles, factors: Singles, pulls: Singles) -> None:
 
 @kernel
 def share_out(odds: Singles, factors: Singles, weight: float, least: float) -> None:
-    """Replace the odds by shares of `weight`, dropping those below `least` of a row's largest."""
+    """Replace odds by responsibilities times `weight`; zero those below `least` of the top."""
     for row in range(len(odds)):
         sums = peaks = filled(0)
         for lane in range(0, odds.shape[1], LANES):

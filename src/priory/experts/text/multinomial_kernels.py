@@ -26,7 +26,7 @@ def add_rows(
     mass: Singles,
     sizes: Floats,
 ) -> None:
-    """Add each row to the table in proportion to its shares, and sum the table and those rows."""
+    """The M-step's expected counts, with their totals by class (`mass`) and row (`sizes`)."""
     sums = filled(0)
     for row in range(len(starts)):
         share, size = load(shares, row, lane), _F(0)
@@ -57,7 +57,7 @@ def score_without(
     weight: float,
     scores: Singles,
 ) -> None:
-    """Add each row's product with log(1 + scale * table / mass), once it is taken out of both.
+    """Add leave-one-out log likelihoods: rows times log(1 + scale * table / mass).
 
     `gains` is filled with those logarithms, for the rows that have nothing to take out.
     """

@@ -1,7 +1,7 @@
 """Linear support vector machines over sparse rows, by dual coordinate descent.
 
-Row i is the entries from `starts[i]` to `stops[i]`. A table has a row for each feature. A weight
-is penalized by the inverse of its freedom, and `squares` are the rows' squared lengths under that.
+Row i is the entries from `starts[i]` to `stops[i]`. A table has a row for each feature. A weight's
+freedom is its prior variance, the inverse of its L2 penalty; `squares` is the Gram diagonal.
 """
 
 import numpy as np
@@ -17,6 +17,7 @@ _U = np.uint64
 def _product(
     start: int, stop: int, features: Codes, values: Floats, table: Singles, lane: int
 ) -> Lanes:
+    """The dot product of a sparse row with one vector of the table's columns."""
     score = filled(0)
     for at in range(_U(start), _U(stop)):
         score = score + load(table, features[at], lane) * values[at]
@@ -27,6 +28,7 @@ def _product(
 def multiply(
     starts: Ints, stops: Ints, features: Codes, values: Floats, table: Singles, out: Singles
 ) -> None:
+    """The sparse-dense product `out = rows @ table`."""
     for row in range(len(starts)):
         for lane in range(0, table.shape[1], LANES):
             store(out, row, lane, _product(starts[row], stops[row], features, values, table, lane))
@@ -45,8 +47,11 @@ def find_freedom(
     freedom: Singles,
     squares: Singles,
 ) -> None:
-    """A feature's emphasis times its log count ratio between the rows of either sign, less the
-    `odds` that all features share. Both tables come as zeros, and `spare` is left so."""
+    """Prior variances from naive Bayes log-count ratios, after NBSVM (Wang and Manning, 2012).
+
+    Each is a feature's emphasis times the size of its ratio, less the `odds` that all features
+    share. `freedom` and `spare` come as zeros, and `spare` is left so.
+    """
     for row in range(len(starts)):
         sign = load(signs, row, 0)
         plus, minus = above(sign, 0), above(0, sign)
@@ -80,7 +85,7 @@ def part_from_rest(
     duals: Singles,
     table: Singles,
 ) -> None:
-    """Steps on the squared hinge (Hsieh and others, 2008) for a separate machine in each lane.
+    """One-vs-rest dual steps on the squared hinge (Hsieh and others, 2008), a machine a lane.
 
     A row's sign is 1 or -1, or 0 for a machine that must not see it.
     """
@@ -99,6 +104,7 @@ def part_from_rest(
 def sum_squares(
     starts: Ints, stops: Ints, features: Codes, values: Floats, freedom: Singles, squares: Floats
 ) -> None:
+    """The diagonal of the Gram matrix, with each feature weighted by its freedom."""
     for row in range(len(starts)):
         for at in range(_U(starts[row]), _U(stops[row])):
             squares[row] += values[at] * values[at] * freedom[_U(features[at])]
