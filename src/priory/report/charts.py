@@ -129,8 +129,9 @@ class Bars(NamedTuple):
 def evidence(curve: Curve, names: Sequence[str]) -> Bars:
     """With two classes, one series: the evidence for the second against the first."""
     shown = np.sort(np.argsort(-np.ptp(curve.bits, axis=0), kind="stable")[:_MOST_LINES])
-    colors = curve.classes.tolist() if len(names) <= N_COLORS else list(range(len(shown)))
-    legend = [(color, names[k]) for color, k in zip(colors, curve.classes[shown], strict=True)]
+    classes = curve.classes[shown].tolist()
+    colors = classes if len(names) <= N_COLORS else list(range(len(classes)))
+    legend = [(color, names[k]) for color, k in zip(colors, classes, strict=True)]
     bits, values = curve.bits[:, shown], ["blank" if v is None else v for v in curve.values]
     if len(names) == 2:
         bits, colors = bits[:, 1:] - bits[:, :1], [1]

@@ -24,11 +24,16 @@ _MOST_TERMS, _MOST_CLASSES, _MOST_WORDS, _MOST_CHILDREN = 15, 20, 8, 12
 class Overview:
     """Strongest first. It prints as a few short tables.
 
-    Attributes:
-        columns: term, and its mean absolute bits for the predicted class against the runner-up.
-        words: class, column, word, and its mean bits over the rows predicted as that class.
-        dependencies: pairs of columns whose dependence is modeled.
-        directed: whether each pair is (parent, child), as in an augmented model.
+    Attributes
+    ----------
+    columns : polars.DataFrame
+        Each term, and its mean absolute bits for the predicted class against the runner-up.
+    words : polars.DataFrame
+        Class, column, word, and its mean bits over the rows predicted as that class.
+    dependencies : list of (str, str)
+        Pairs of columns whose dependence is modeled.
+    directed : bool
+        Whether each pair is (parent, child), as in an augmented model.
     """
 
     columns: pl.DataFrame
@@ -64,6 +69,8 @@ class Overview:
             ]
             for term, bits in terms
         ]
+        if not rows:
+            console.say("No column gives evidence for one class over another.")
         _section(console, "Evidence, in bits a row", rows, len(self.columns), right=[1])
         words = [
             ["  " + clipped(name, 30), "  ".join([word for _, _, word, _ in group][:_MOST_WORDS])]
@@ -88,5 +95,5 @@ def _section(
     if rows:
         console.say(title, style="bold")
         console.print(table([""] * len(rows[0]), rows, right))
-    if total > len(rows):
+    if rows and total > len(rows):
         console.say(f"  and {total - len(rows):,} more", style="dim")
