@@ -84,8 +84,20 @@ def posterior(prior: Mapping[Any, Number], likelihood: Distribution) -> dict[Any
 @overload
 def posterior(prior: Iterable[Number], likelihood: Distribution) -> list[Number]: ...
 def posterior(prior: Distribution, likelihood: Distribution) -> Distribution:
-    """Bayes' rule: P(h | e) from P(h) and P(e | h), as a dict if the prior is one, else a list.
+    """Bayes' rule: P(h | e) from P(h) and P(e | h).
 
+    Parameters
+    ----------
+    prior, likelihood : sequence or mapping of numbers
+        P(h) and P(e | h) for each hypothesis h.
+
+    Returns
+    -------
+    dict or list
+        A dict if the prior is a mapping.
+
+    Examples
+    --------
     >>> posterior([Fraction(1, 2), Fraction(1, 2)], [Fraction(3, 16), Fraction(2, 16)])
     [Fraction(3, 5), Fraction(2, 5)]
     """
@@ -102,8 +114,16 @@ def posterior(prior: Distribution, likelihood: Distribution) -> Distribution:
 
 
 class Joint:
-    """A distribution over named variables. Combinations that are left out have probability 0.
+    """A distribution over named variables.
 
+    Parameters
+    ----------
+    variables : str or sequence of str
+    table : mapping from tuple to number
+        The probability of each combination of values. Those left out have probability 0.
+
+    Examples
+    --------
     >>> dice = Joint.from_rows(["a", "sum"], [(a, a + b) for a in (1, 2) for b in (1, 2)])
     >>> dice.given(sum=3).probability(a=1)
     Fraction(1, 2)
@@ -122,7 +142,7 @@ class Joint:
 
     @classmethod
     def from_rows(cls, variables: Names, rows: Iterable[Iterable[Any]]) -> "Joint":
-        """The exact frequencies of the rows."""
+        """The `Joint` of the exact frequencies of rows, which hold a value for each variable."""
         counts = Counter(map(tuple, rows))
         total = counts.total()
         return cls(variables, {row: Fraction(count, total) for row, count in counts.items()})
@@ -135,7 +155,7 @@ class Joint:
         return self.marginal(*event).table.get(tuple(event.values()), Fraction(0))
 
     def marginal(self, *variables: str) -> "Joint":
-        """The distribution of these variables, with the others summed out."""
+        """The `Joint` of these variables, with the others summed out."""
         places = self._places(variables)
         masses: dict[tuple[Any, ...], Number] = {}
         for outcome, mass in self.table.items():
@@ -144,7 +164,7 @@ class Joint:
         return Joint(variables, _normalized(masses))
 
     def given(self, /, **evidence: Any) -> "Joint":
-        """The distribution of the other variables, once these values are known."""
+        """The `Joint` of the other variables, once these values are known."""
         known = list(zip(self._places(evidence), evidence.values(), strict=True))
         matching = {
             outcome: mass
@@ -155,9 +175,16 @@ class Joint:
         return Joint(self.variables, _normalized(matching)).marginal(*others)
 
     def independent(self, a: Names, b: Names, given: Names = ()) -> bool:
-        """Whether P(a, b | given) = P(a | given) P(b | given) always; each may be several names.
+        """Whether P(a, b | given) = P(a | given) P(b | given) for all values.
 
-        The test is exact for fractions, and to a relative 1e-9 for floats.
+        Parameters
+        ----------
+        a, b, given : str or sequence of str
+
+        Returns
+        -------
+        bool
+            Exact for fractions, and to a relative 1e-9 for floats.
         """
         a, b, given = _names(a), _names(b), _names(given)
         together = self.marginal(*given, *a, *b).table
@@ -185,7 +212,16 @@ def _names(names: Names) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """What a test result says. `joint` is over the booleans `sick` and `positive`."""
+    """What a test result says, as `diagnostic_test` returns it.
+
+    Attributes
+    ----------
+    joint : Joint
+        Over the booleans `sick` and `positive`.
+    positive : Fraction or float
+        The probability of a positive result.
+    sick_if_positive, healthy_if_positive, sick_if_negative, healthy_if_negative : Fraction or float
+    """
 
     joint: Joint
 
@@ -215,6 +251,17 @@ def diagnostic_test(
 ) -> Diagnosis:
     """Turn a test's error rates into the chances that a patient asks about.
 
+    Parameters
+    ----------
+    prevalence, false_positive_rate, false_negative_rate : Fraction or float
+        P(sick), P(positive | healthy) and P(negative | sick).
+
+    Returns
+    -------
+    Diagnosis
+
+    Examples
+    --------
     >>> diagnostic_test(Fraction("0.01"), Fraction("0.05"), Fraction("0.1")).healthy_if_positive
     Fraction(11, 13)
     """

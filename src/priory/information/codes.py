@@ -18,6 +18,17 @@ def huffman_code(distribution: Distribution) -> dict[Any, str]:
 
     The code is canonical: codewords count upward in order of length, then of outcome.
 
+    Parameters
+    ----------
+    distribution : sequence or mapping of numbers
+
+    Returns
+    -------
+    dict
+        Each outcome's codeword, as a string of 0 and 1.
+
+    Examples
+    --------
     >>> huffman_code({"a": 1 / 2, "b": 1 / 4, "c": 1 / 8, "d": 1 / 8})
     {'a': '0', 'b': '10', 'c': '110', 'd': '111'}
     """
@@ -48,11 +59,22 @@ class CoinSampler:
     """Draws exactly from a rational distribution with the fewest fair flips on average.
 
     This is Knuth and Yao's tree: an outcome has a leaf at depth k wherever its probability has a 1
-    in the k-th binary place. It needs between H and H + 2 flips for an entropy of H bits. `flips`
-    counts those made so far. A float stands for the decimal that it prints as.
+    in the k-th binary place. It needs between H and H + 2 flips for an entropy of H bits.
 
-    `coin` is a seed, or a function that returns 0 or 1.
+    Parameters
+    ----------
+    distribution : sequence or mapping of numbers
+        A float stands for the decimal that it prints as.
+    coin : int or callable, optional
+        A seed, or a function that returns 0 or 1.
 
+    Attributes
+    ----------
+    flips : int
+        The flips made so far.
+
+    Examples
+    --------
     >>> sampler = CoinSampler({"a": 0.5, "b": 0.25, "c": 0.25}, iter([1, 0, 0]).__next__)
     >>> sampler.sample(2), sampler.flips, sampler.expected_flips
     (['b', 'a'], 3, 1.5)
@@ -76,6 +98,7 @@ class CoinSampler:
         self.flips = 0
 
     def draw(self) -> Any:
+        """One random outcome."""
         node = depth = 0
         while node >= len(leaves := self._leaves_at(depth)):
             side = self._coin()
@@ -87,6 +110,7 @@ class CoinSampler:
         return leaves[node]
 
     def sample(self, n: int) -> list[Any]:
+        """A list of `n` random outcomes."""
         return [self.draw() for _ in range(n)]
 
     @property

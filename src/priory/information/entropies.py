@@ -10,6 +10,17 @@ from priory.probability import Distribution, Number, as_distribution
 def entropy(p: Distribution) -> float:
     """The average surprise of an outcome, in bits.
 
+    Parameters
+    ----------
+    p : sequence or mapping of numbers
+        The probabilities of the outcomes.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
     >>> entropy([1 / 2, 1 / 4, 1 / 8, 1 / 8])
     1.75
     """
@@ -17,13 +28,40 @@ def entropy(p: Distribution) -> float:
 
 
 def cross_entropy(p: Distribution, q: Distribution) -> float:
-    """The bits an outcome of `p` costs on average in a code made for `q`."""
+    """The bits an outcome of `p` costs on average in a code made for `q`.
+
+    Parameters
+    ----------
+    p, q : sequence or mapping of numbers
+        The true and the assumed probabilities of the outcomes.
+
+    Returns
+    -------
+    float
+        Infinite if `q` rules out an outcome that `p` allows.
+
+    Examples
+    --------
+    >>> cross_entropy([1 / 2, 1 / 2, 0], [1 / 4, 1 / 4, 1 / 2])
+    2.0
+    """
     return math.fsum(true * _surprise(assumed) for true, assumed in _side_by_side(p, q))
 
 
 def kl_divergence(p: Distribution, q: Distribution) -> float:
     """The bits wasted on average by coding `p` as if it were `q`.
 
+    Parameters
+    ----------
+    p, q : sequence or mapping of numbers
+        The true and the assumed probabilities of the outcomes.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
     >>> kl_divergence([1 / 2, 1 / 4, 1 / 8, 1 / 8], [1 / 4] * 4)
     0.25
     """

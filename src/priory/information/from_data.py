@@ -13,9 +13,19 @@ from priory.kernels.arrays import Codes
 def mutual_information(a: Any, b: Any, *, sample_weight: Any = None) -> float:
     """The bits that `a` and `b` tell about each other, at their frequencies in the data.
 
-    Each is a column of discrete values, or a table of several that count as one variable. Rows
-    with None, NaN or null are skipped.
+    Parameters
+    ----------
+    a, b : array-like of shape (n_rows,) or (n_rows, n_columns)
+        Discrete values. Several columns count as one variable. Rows with None, NaN or null are
+        skipped.
+    sample_weight : array-like of shape (n_rows,), optional
 
+    Returns
+    -------
+    float
+
+    Examples
+    --------
     >>> mutual_information(["rain", "rain", "sun", "sun"], [1, 1, 0, 0])
     1.0
     """
@@ -27,6 +37,18 @@ def conditional_mutual_information(
 ) -> float:
     """The bits that `a` and `b` still tell about each other once `given` is known.
 
+    Parameters
+    ----------
+    a, b, given : array-like of shape (n_rows,) or (n_rows, n_columns)
+        As in `mutual_information`.
+    sample_weight : array-like of shape (n_rows,), optional
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
     >>> conditional_mutual_information([0, 0, 1, 1], [0, 1, 0, 1], given=[0, 1, 1, 0])
     1.0
     """
