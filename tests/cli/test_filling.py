@@ -14,7 +14,7 @@ import pytest
 import priory
 from priory.cli import run
 from priory.data import sampling
-from priory.io.files import parts, rows, source
+from priory.io.files import file_format, file_source, multi_file
 from priory.io.files.formats import delimited
 
 NAIVE = "--model naive"
@@ -192,10 +192,10 @@ def test_batches_do_not_change_the_model(cli, monkeypatch, name, model, labeled)
 
     monkeypatch.setattr(sampling, "_MOST_ROWS", 150)
     in_memory = probabilities()
-    monkeypatch.setattr(parts, "SAMPLE_ROWS", 100)
+    monkeypatch.setattr(multi_file, "SAMPLE_ROWS", 100)
     monkeypatch.setattr(delimited, "SCAN_BYTES", 0)
-    monkeypatch.setattr(source, "IN_MEMORY_BYTES", 0)
-    monkeypatch.setattr(rows, "BLOCK_BYTES", 9_000 if name == "a.csv" else 3_000)
+    monkeypatch.setattr(file_source, "IN_MEMORY_BYTES", 0)
+    monkeypatch.setattr(file_format, "BLOCK_BYTES", 9_000 if name == "a.csv" else 3_000)
     np.testing.assert_allclose(probabilities(), in_memory, atol=2e-6)
 
 

@@ -17,7 +17,7 @@ from priory.cli import run
 from priory.data import source as memory
 from priory.errors import InputError
 from priory.generative.em import Expected
-from priory.io.cluster import frames, source
+from priory.io.cluster import cluster_source, dask_frames
 
 
 @pytest.fixture(scope="module")
@@ -46,8 +46,8 @@ def spread(*columns, n=10):
 @pytest.fixture
 def totals(monkeypatch):
     """All that the workers send to the client."""
-    sent, add_up = [], source.add_up
-    monkeypatch.setattr(source, "add_up", lambda *a: sent.append(add_up(*a)) or sent[-1])
+    sent, add_up = [], cluster_source.add_up
+    monkeypatch.setattr(cluster_source, "add_up", lambda *a: sent.append(add_up(*a)) or sent[-1])
     return sent
 
 
@@ -61,7 +61,7 @@ def totals(monkeypatch):
     ],
 )
 def test_the_model_is_that_of_one_machine(client, monkeypatch, make, n_labeled):
-    for module in (memory, frames):
+    for module in (memory, dask_frames):
         monkeypatch.setattr(module, "sample_limit", lambda width: 150)
     X, y = rows(n_labeled)
     alone, together = make().fit(X, y), make().fit(*spread(X, y))
@@ -70,7 +70,7 @@ def test_the_model_is_that_of_one_machine(client, monkeypatch, make, n_labeled):
 
 
 def test_only_the_sample_and_the_statistics_come_to_the_client(client, monkeypatch, totals):
-    monkeypatch.setattr(frames, "sample_limit", lambda width: 50)
+    monkeypatch.setattr(dask_frames, "sample_limit", lambda width: 50)
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(40_000, 5)))
     NaiveBayes().fit(*spread(X, X[0] > 0))
     assert 0 < len(pickle.dumps(totals)) < X.memory_usage().sum() / 50
@@ -78,7 +78,7 @@ def test_only_the_sample_and_the_statistics_come_to_the_client(client, monkeypat
 
 def test_a_worker_may_die_in_the_middle_of_em(client, monkeypatch, tmp_path):
     X, y = rows(40)
-    add_up, rounds, marker = source.add_up, [], tmp_path / "died"
+    add_up, rounds, marker = cluster_source.add_up, [], tmp_path / "died"
 
     def with_a_death(work, add, *arguments):
         if add is Expected.plus:
@@ -94,7 +94,7 @@ def test_a_worker_may_die_in_the_middle_of_em(client, monkeypatch, tmp_path):
 
         return add_up(dying, add, *arguments)
 
-    monkeypatch.setattr(source, "add_up", with_a_death)
+    monkeypatch.setattr(cluster_source, "add_up", with_a_death)
     kept = client.persist(spread(X, y))
     together = NaiveBayes(unlabeled_weight=1, max_iter=4, tol=0).fit(*kept)
     alone = NaiveBayes(unlabeled_weight=1, max_iter=4, tol=0).fit(X, y)
@@ -149,7 +149,7 @@ def test_bad_input_names_its_cause(client):
 
 def test_the_command_line_trains_on_a_glob(client, monkeypatch, tmp_path, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("priory.io.files.parts.SAMPLE_ROWS", 100)
+    monkeypatch.setattr("priory.io.files.multi_file.SAMPLE_ROWS", 100)
     X, y = rows(300)
     table = X.assign(y=y).astype({"size": object})
     table.loc[400:, "color"] = table["color"].replace("red", "Crimson")

@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from priory.errors import InputError
-from priory.io.files import DataFile, Reading, parts, rows
-from priory.io.files.columns import Want
+from priory.io.files import DataFile, Reading, file_format, multi_file
+from priory.io.files.type_inference import ColumnSpec
 
 
 @pytest.fixture
@@ -142,10 +142,10 @@ def test_labels_stay_as_typed(saved, labels):
 
 def test_a_model_types_the_file(saved):
     known = {
-        "code": Want("category", pl.Series(["01", "2", "NA"])),
-        "size": Want("number"),
-        "answer": Want("category", pl.Series(["Yes", "No", "Maybe"])),
-        "id": Want("ignore"),
+        "code": ColumnSpec("category", pl.Series(["01", "2", "NA"])),
+        "size": ColumnSpec("number"),
+        "answer": ColumnSpec("category", pl.Series(["Yes", "No", "Maybe"])),
+        "id": ColumnSpec("ignore"),
     }
     file = DataFile(saved("ANSWER,extra,Size,code\nyes,1,,2\nNo,2,,NA\n"), known=known)
     features = file.whole().features
@@ -157,8 +157,8 @@ def test_a_model_types_the_file(saved):
 
 @pytest.fixture
 def short_sample(monkeypatch):
-    monkeypatch.setattr(parts, "SAMPLE_ROWS", 100)
-    monkeypatch.setattr(rows, "BLOCK_BYTES", 200)
+    monkeypatch.setattr(multi_file, "SAMPLE_ROWS", 100)
+    monkeypatch.setattr(file_format, "BLOCK_BYTES", 200)
 
 
 @pytest.mark.usefixtures("short_sample")

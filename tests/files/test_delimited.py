@@ -5,7 +5,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from priory.errors import InputError
-from priory.io.files import DataFile, Reading, read, rows
+from priory.io.files import DataFile, Reading, file_format, read
 
 CLEAN = """name,price,count,city,label
 "Café, big",1234.5,12000,Zürich,spam
@@ -99,7 +99,7 @@ def test_standard_input(monkeypatch):
 )
 @pytest.mark.parametrize("block", [1, 1000])
 def test_quotes(saved, monkeypatch, typed, meant, block):
-    monkeypatch.setattr(rows, "BLOCK_BYTES", block)
+    monkeypatch.setattr(file_format, "BLOCK_BYTES", block)
     cells = DataFile(saved(f"n,text\n1,{typed}\n2,b\n3,c\n")).whole().cells
     assert cells.rows() == [("1", meant), ("2", "b"), ("3", "c")]
 
@@ -168,7 +168,7 @@ def test_bad_input_names_its_cause(saved, content, options, message):
 
 def test_the_limit_on_a_cell(saved):
     with pytest.raises(InputError, match="a cell of 'text' is over the limit of 16 MB"):
-        read(saved("n,text\n1," + "a" * (rows.MAX_CELL_BYTES + 1) + "\n"))
+        read(saved("n,text\n1," + "a" * (file_format.MAX_CELL_BYTES + 1) + "\n"))
 
 
 def test_a_glob_lines_up_columns_by_name(saved, tmp_path):

@@ -9,7 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from priory.errors import InputError
-from priory.io.files import DataFile, read, rows, write
+from priory.io.files import DataFile, file_format, read, write
 
 TABLE = pl.DataFrame(
     {
@@ -75,7 +75,7 @@ def test_parquet_with_a_damaged_string_is_refused(tmp_path):
 
 
 def test_parquet_streams_in_blocks(tmp_path, monkeypatch):
-    monkeypatch.setattr(rows, "BLOCK_BYTES", 1)
+    monkeypatch.setattr(file_format, "BLOCK_BYTES", 1)
     TABLE.write_parquet(tmp_path / "a[1].parquet")
     assert_frame_equal(read(tmp_path / "a[1].parquet"), TABLE)
 

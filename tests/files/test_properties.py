@@ -13,8 +13,8 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from priory.errors import InputError
-from priory.io.files import DataFile, Reading, parts, read, rows, write
-from priory.io.files.formats import delimited, quoting
+from priory.io.files import DataFile, Reading, file_format, multi_file, read, write
+from priory.io.files.formats import csv_quoting, delimited
 
 FUZZ = int(os.environ.get("PRIORY_FUZZ", 0))
 law = settings(
@@ -57,7 +57,7 @@ def test_cells_survive_reading_and_writing(saved, grid, separator, encoding, quo
     text = io.StringIO()
     csv.writer(text, delimiter=separator, quoting=quoting).writerows([["id", "a", "b"], *grid])
     path = saved(text.getvalue().encode(encoding))
-    with patch.object(rows, "BLOCK_BYTES", block):
+    with patch.object(file_format, "BLOCK_BYTES", block):
         for _ in range(2):
             file = DataFile(path, Reading(separator=separator), label="id")
             cells = file.whole().cells
@@ -81,9 +81,9 @@ def outcome(path, quick=False):
 @given(text=soup, block=st.integers(1, 20))
 def test_the_size_of_blocks_changes_nothing(saved, text, block):
     path = saved("a,b,c\n" + text)
-    with patch.object(parts, "SAMPLE_ROWS", 2):
+    with patch.object(multi_file, "SAMPLE_ROWS", 2):
         whole = outcome(path)
-        with patch.object(rows, "BLOCK_BYTES", block):
+        with patch.object(file_format, "BLOCK_BYTES", block):
             assert outcome(path) == whole
 
 
@@ -101,8 +101,8 @@ line = st.tuples(number, word, number, word).map(",".join)
 def test_the_kernel_reads_what_polars_reads(saved, lines, end, block):
     path = saved(end.join(["n,a,m,b", *[f"1.5,p,2,{'q' * 50}"] * 9, *lines, ""]))
     with (
-        patch.object(parts, "SAMPLE_ROWS", 2),
-        patch.object(rows, "BLOCK_BYTES", block),
+        patch.object(multi_file, "SAMPLE_ROWS", 2),
+        patch.object(file_format, "BLOCK_BYTES", block),
         patch.object(delimited, "SCAN_BYTES", 0),
     ):
         assert outcome(path, quick=True) == outcome(path)
@@ -112,8 +112,8 @@ def test_the_kernel_reads_what_polars_reads(saved, lines, end, block):
 @given(lines=st.lists(line | soup), separator=st.sampled_from(",; "))
 def test_skipping_strict_records_changes_no_quote(lines, separator):
     def strict(stretch):
-        with patch.object(quoting, "_STRETCH", stretch):
-            return quoting.Quoting(separator).split(text)
+        with patch.object(csv_quoting, "_STRETCH", stretch):
+            return csv_quoting.Quoting(separator).split(text)
 
     text = "\n".join(['a"', *lines]).encode()  # loose from the start, so a long stretch takes all
     assert strict(0) == strict(len(text))

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from priory import AugmentedNaiveBayes, Classifier, InputError, NaiveBayes, load
 from priory.model.evidence_kernels import add_columns, merge_repeats, two_best
-from priory.report.explaining import AGAINST, FOR, colored, show_explanations
+from priory.report.evidence_bars import AGAINST, FOR, colored, show_explanations
 from priory.report.terminal import SafeConsole
 
 

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from priory.data import sampling
-from priory.io.files import parts, rows, source
+from priory.io.files import file_format, file_source, multi_file
 
 COMMANDS = {
     "audit.csv": ["audit"],
@@ -33,7 +33,7 @@ def test_batches_change_nothing(priory, monkeypatch, output):
 
     monkeypatch.setattr(sampling, "_MOST_ROWS", 100)
     whole = written()
-    monkeypatch.setattr(parts, "SAMPLE_ROWS", 100)
-    monkeypatch.setattr(rows, "BLOCK_BYTES", 9_000)
-    monkeypatch.setattr(source, "IN_MEMORY_BYTES", 0)
+    monkeypatch.setattr(multi_file, "SAMPLE_ROWS", 100)
+    monkeypatch.setattr(file_format, "BLOCK_BYTES", 9_000)
+    monkeypatch.setattr(file_source, "IN_MEMORY_BYTES", 0)
     assert written() == whole

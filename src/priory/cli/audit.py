@@ -39,8 +39,8 @@ def audit(
     """
     from priory.cli import findings, steps
     from priory.report import terminal
-    from priory.report.explaining import percent
-    from priory.report.listing import show_rows, strings
+    from priory.report.evidence_bars import percent
+    from priory.report.row_listing import show_rows, strings
     from priory.workflow.audit import audit as audited
 
     file = steps.open_to_train(path, label, training, reading)

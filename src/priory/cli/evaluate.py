@@ -28,9 +28,9 @@ def evaluate(
     priory evaluate tickets.csv --label topic --json
     """
     from priory.cli import findings, steps
-    from priory.io.files.rows import counted
+    from priory.io.files.messages import counted
     from priory.report import terminal
-    from priory.report.scores import show_evaluation
+    from priory.report.evaluation_tables import show_evaluation
     from priory.workflow.evaluation import cross_validate, seen_before
 
     if second is not None or is_model(first):

@@ -41,7 +41,7 @@ def experiment(
     ] = None,
 ) -> None:
     """Compare naive Bayes on the labeled rows with EM on all rows, on generated data."""
-    from priory.report.sweep import plot_format, plot_sweep
+    from priory.report.experiment_plot import plot_format, plot_sweep
     from priory.report.terminal import out, progress, table
     from priory.textbook import compare, naive_source, xor_chain
     from priory.textbook.experiment import bayes_error_of_alike_columns, mean_and_error

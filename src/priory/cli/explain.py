@@ -65,7 +65,7 @@ def explain(
     from priory.io.files import write
     from priory.model import explanation
     from priory.report import terminal
-    from priory.report.explaining import show_explanations
+    from priory.report.evidence_bars import show_explanations
     from priory.report.overview import Overview
 
     if second is None and not is_model(first):
@@ -102,7 +102,7 @@ def _as_typed(file: "DataFile", rows: "Table") -> tuple[dict[str, list[str]], li
 
     from priory.cli.findings import cells_at
     from priory.data.schema import Kind
-    from priory.report.listing import strings
+    from priory.report.row_listing import strings
 
     cells, schema = cells_at(file, pl.Series(rows.row_numbers(np.arange(rows.n_rows)))), rows.schema
     typed = {

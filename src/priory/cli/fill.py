@@ -49,7 +49,7 @@ def fill(
     from priory.cli.guesses import Guesser
     from priory.io.files.output import check_output, usual_ending
     from priory.report import terminal
-    from priory.report.training import show_training
+    from priory.report.training_summary import show_training
 
     file = steps.open_to_train(path, label, training, reading)
     output = output or ("-" if path == "-" else steps.beside(file, "-filled" + usual_ending(file)))

@@ -18,13 +18,13 @@ from priory.data.source import MemorySource, Source
 from priory.data.table import Table
 from priory.errors import InputError
 from priory.io.files import DataFile, check_output, write
+from priory.io.files.column_names import unique_names
 from priory.io.files.formats import format_class
-from priory.io.files.names import unique_names
 from priory.model.cross_validation import Learner
 from priory.model.model import Model
 from priory.model.ranking import rank
 from priory.report import terminal
-from priory.report.listing import telling_first
+from priory.report.row_listing import telling_first
 from priory.workflow.evaluation import Evaluation, evaluate
 
 _WITH_COLUMNS = ("csv", "parquet", "xlsx", "jsonl", "arff")

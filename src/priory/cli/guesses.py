@@ -7,12 +7,12 @@ from priory.cli.steps import table_of
 from priory.data.labels import class_series
 from priory.data.table import Table
 from priory.io.files import Batch, DataFile
-from priory.io.files.block import unnamed
+from priory.io.files.cells import unnamed
+from priory.io.files.column_names import unique_names
 from priory.io.files.datafile import fill_columns
-from priory.io.files.names import unique_names
 from priory.kernels.arrays import Floats, Ints
 from priory.model.model import Model
-from priory.report.filling import Tally
+from priory.report.tally import Tally
 
 _DIGITS = 4
 

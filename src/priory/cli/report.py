@@ -41,8 +41,8 @@ def report(
     from priory.cli import findings, steps
     from priory.report import terminal
     from priory.report.contents import ROWS_TO_CHECK, Contents
-    from priory.report.listing import telling_first
     from priory.report.page import write_page
+    from priory.report.row_listing import telling_first
     from priory.workflow.audit import verdicts
 
     if second is not None or is_model(first):

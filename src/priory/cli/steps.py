@@ -23,8 +23,8 @@ from priory.errors import InputError
 from priory.io.cluster import connected
 from priory.io.files import Batch, DataFile, Reading, write
 from priory.io.files.amounts import refuse_amounts
-from priory.io.files.source import source_of
-from priory.io.files.wants import wants_of
+from priory.io.files.file_source import source_of
+from priory.io.files.model_columns import wants_of
 from priory.model.cross_validation import Learner
 from priory.model.model import Model
 from priory.report import terminal
@@ -104,7 +104,7 @@ def learning(file: DataFile, task: str, scheduler: str | None = None) -> Iterato
         if scheduler is None:
             source = source_of(file, watch)
         else:
-            from priory.io.cluster.files import spread
+            from priory.io.cluster.file_partitions import spread
 
             source = spread(file)
         refuse_amounts(file, source)

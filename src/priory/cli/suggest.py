@@ -54,8 +54,8 @@ def suggest(
     """
     from priory.cli import findings, steps
     from priory.report import terminal
-    from priory.report.explaining import percent
-    from priory.report.listing import show_rows, strings
+    from priory.report.evidence_bars import percent
+    from priory.report.row_listing import show_rows, strings
     from priory.workflow.suggestions import suggest as suggested
 
     if interactive and "-" in (path, output):

@@ -36,7 +36,7 @@ def train(
     from priory.model.ranking import ranked
     from priory.model.storage.files import save
     from priory.report import terminal
-    from priory.report.training import show_training
+    from priory.report.training_summary import show_training
 
     file = steps.open_to_train(path, label, training, reading)
     output = output or steps.beside(file, ".priory")

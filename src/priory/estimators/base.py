@@ -109,7 +109,7 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def _source(self, X: Any, y: Any, sample_weight: Any) -> Source:
         if is_partitioned(X):
-            from priory.io.cluster.frames import spread
+            from priory.io.cluster.dask_frames import spread
 
             return spread(X, y, sample_weight, self.types)
         if getattr(y, "ndim", 1) == 2 and y.shape[1] == 1:
@@ -123,7 +123,7 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
         return self._model.classes
 
     def _lazily(self, method: str, X: Any, **like: Any) -> Any:
-        from priory.io.cluster.frames import lazily
+        from priory.io.cluster.dask_frames import lazily
 
         # On a copy, since this estimator may be fitted again before the result is computed.
         return lazily(getattr(copy(self).set_params(n_jobs=None), method), X, **like)
@@ -158,7 +158,7 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the labeled rows."""
         if is_partitioned(X):
-            from priory.io.cluster.frames import summed
+            from priory.io.cluster.dask_frames import summed
 
             right, labeled = summed(self._weight_right, X, y, sample_weight)
         else:

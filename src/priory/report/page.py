@@ -10,12 +10,12 @@ import polars as pl
 from markupsafe import Markup
 
 from priory.io.atomic import replacing
-from priory.io.files.rows import counted
+from priory.io.files.messages import counted
 from priory.report import charts
 from priory.report.contents import MOST_CELLS, ROWS_TO_CHECK, Contents
-from priory.report.explaining import percent
-from priory.report.listing import strings
-from priory.report.scores import share
+from priory.report.evaluation_tables import share
+from priory.report.evidence_bars import percent
+from priory.report.row_listing import strings
 from priory.report.terminal import clipped, visible
 
 _MODELS = {

@@ -1,9 +1,9 @@
 """Naive Bayes on boolean columns as a course teaches it, on the same engine as the rest."""
 
 from priory.model.tables import DecisionRule, Tables
+from priory.textbook.distributions import generate, hide, naive_source, xor_chain
 from priory.textbook.experiment import compare
 from priory.textbook.naive import classify, em, maxlike
-from priory.textbook.sources import generate, hide, naive_source, xor_chain
 
 __all__ = [
     "DecisionRule",

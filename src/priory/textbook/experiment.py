@@ -9,8 +9,8 @@ import numpy as np
 from priory.kernels.arrays import Floats
 from priory.model.tables import Tables
 from priory.parallel import serial_blas
+from priory.textbook.distributions import check_count, hide
 from priory.textbook.naive import classify, em, maxlike
-from priory.textbook.sources import check_count, hide
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +31,30 @@ def compare(
     seed: int = 0,
     after_repeat: Callable[[], object] = lambda: None,
 ) -> Comparison:
-    """Training error is against the true labels, hidden or not.
+    """The error rates of `maxlike` and `em` on repeated draws from a source.
 
-    One seed gives the same rows at every hidden share, so that shares compare closely.
+    Parameters
+    ----------
+    source : Tables
+    rows, test_rows, repeats : int, default=100, 1000 and 100
+    hidden : float, default=0.8
+        The chance that a label is hidden. Training error is against the true labels.
+    tol : float, default=1e-4
+        As in `em`.
+    seed : int, default=0
+        One seed gives the same rows at every hidden share, so that shares compare closely.
+    after_repeat : callable, optional
+        Called without arguments, as for a progress bar.
+
+    Returns
+    -------
+    Comparison
+        Its `training` and `test` have the shape (repeats, 2): `maxlike`, then `em`.
+
+    Examples
+    --------
+    >>> compare(Tables.boolean(0.5, [0.1], [0.9]), repeats=3).test.shape
+    (3, 2)
     """
     for name, count in {"rows": rows, "test_rows": test_rows, "repeats": repeats}.items():
         check_count(count, name, 1)

@@ -34,6 +34,21 @@ _FINEST_TOL = 1e-13  # below this, rounding alone could keep the parameters movi
 def classify(X: ArrayLike, p: float, p0: ArrayLike, p1: ArrayLike) -> Ints:
     """The likelier class of each row; a tie gives 1. A row that both classes rule out goes by `p`.
 
+    Parameters
+    ----------
+    X : array-like of shape (n_rows, n_columns)
+        Of 0 and 1.
+    p : float
+        P(y = 1).
+    p0, p1 : array-like of shape (n_columns,)
+        Each column's chance of a 1 in class 0 and in class 1.
+
+    Returns
+    -------
+    ndarray of shape (n_rows,)
+
+    Examples
+    --------
     >>> classify([[0, 0], [0, 1], [1, 1]], 0.5, [0.2, 0.2], [0.8, 0.8]).tolist()
     [0, 1, 1]
     """
@@ -49,10 +64,22 @@ def classify(X: ArrayLike, p: float, p0: ArrayLike, p1: ArrayLike) -> Ints:
 
 
 def maxlike(X: ArrayLike, z: ArrayLike) -> Parameters:
-    """The maximum-likelihood model of the labeled rows; a label of -1 is hidden.
+    """The maximum-likelihood model of the labeled rows. What no row tells about is 1/2.
 
-    What no row tells about is 1/2.
+    Parameters
+    ----------
+    X : array-like of shape (n_rows, n_columns)
+        Of 0 and 1.
+    z : array-like of shape (n_rows,)
+        Labels 0 and 1, and -1 for a hidden one.
 
+    Returns
+    -------
+    tuple of (float, ndarray, ndarray)
+        `p`, `p0` and `p1`, as `classify` takes them.
+
+    Examples
+    --------
     >>> maxlike([[1], [0], [1], [1]], [0, 0, 1, -1])
     (0.3333333333333333, array([0.5]), array([1.]))
     """
@@ -62,7 +89,22 @@ def maxlike(X: ArrayLike, z: ArrayLike) -> Parameters:
 def em(X: ArrayLike, z: ArrayLike, tol: float = 1e-4) -> Parameters:
     """A model that maximizes the likelihood of all rows, at least locally.
 
-    EM starts from `maxlike` and runs until no parameter moves by `tol`.
+    Parameters
+    ----------
+    X, z : array-like
+        As in `maxlike`, from whose model EM starts.
+    tol : float, default=1e-4
+        EM runs until no parameter moves by this much.
+
+    Returns
+    -------
+    tuple of (float, ndarray, ndarray)
+        `p`, `p0` and `p1`, as `classify` takes them.
+
+    Examples
+    --------
+    >>> round(em([[0], [1], [1], [1]], [0, 1, -1, -1])[0], 2)
+    0.75
     """
     tol, source = max(non_negative("tol", tol), _FINEST_TOL), _source(X, z)
     start = _counted(source)

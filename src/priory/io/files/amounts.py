@@ -4,10 +4,10 @@ import polars as pl
 
 from priory.data.labels import class_series
 from priory.data.source import Source
-from priory.io.files.columns import as_text
+from priory.io.files.cells import as_text
 from priory.io.files.datafile import DataFile
+from priory.io.files.messages import quoted
 from priory.io.files.numerals import Numerals, common_unit
-from priory.io.files.rows import quoted
 
 _FEW, _MANY = 10, 100  # classes
 

@@ -8,8 +8,7 @@ import numpy as np
 import polars as pl
 
 from priory.errors import InputError
-from priory.io.files.block import unnamed
-from priory.io.files.columns import as_text
+from priory.io.files.cells import as_text, unnamed
 from priory.io.files.datafile import DataFile, fill_columns
 from priory.io.files.output import write
 

@@ -1,6 +1,5 @@
 """An opened file, which gives typed batches again and again."""
 
-import logging
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -9,15 +8,16 @@ from typing import Any
 import polars as pl
 
 from priory.errors import InputError
-from priory.io.files.block import Block
-from priory.io.files.columns import Chooser, Column, Want
-from priory.io.files.findings import Findings
+from priory.io.files.cell_block import CellBlock
+from priory.io.files.column_names import ColumnNames
+from priory.io.files.column_parser import ColumnParser
 from priory.io.files.formats import open_rows
-from priory.io.files.names import Names
+from priory.io.files.messages import counted, quoted
+from priory.io.files.multi_file import MultiFile
 from priory.io.files.origins import find_origins
-from priory.io.files.parts import Parts
+from priory.io.files.pass_log import PassLog
 from priory.io.files.reading import Reading
-from priory.io.files.rows import counted, narrowed, quoted
+from priory.io.files.type_inference import ColumnSpec, TypeInference
 from priory.kernels.arrays import Ints
 
 KINDS = ("number", "category", "text", "date", "ignore")
@@ -27,7 +27,7 @@ _Strays = dict[str, tuple[int, str]]  # by column: how many cells could not be r
 
 @dataclass(frozen=True)
 class Batch:
-    block: Block
+    block: CellBlock
     features: Any  # a typed polars frame; for svmlight, a CSR matrix
     labels: pl.Series | None  # null where blank, and where `fill` wrote the label
     first_row: int = 0
@@ -58,7 +58,7 @@ class DataFile:
         *,
         label: str | None = None,
         types: Mapping[str, str] | None = None,
-        known: Mapping[str, Want] | None = None,
+        known: Mapping[str, ColumnSpec] | None = None,
         classes: pl.Series | None = None,
     ) -> None:
         reading, types = reading or Reading(), types or {}
@@ -66,32 +66,32 @@ class DataFile:
         self.parts = [open_rows(origin, reading, expected) for origin in find_origins(path)]
         self.rows = self.parts[0]
         self.name = self.rows.origin.name if len(self.parts) == 1 else os.fspath(path)
-        self.names = Names(self.rows.columns, self.name, self.rows.headed)
+        self.names = ColumnNames(self.rows.columns, self.name, self.rows.headed)
         self.label = self.rows.label if label is None else self.names.find(label)
         self.types = {self.names.find(name): _kind(name, kind) for name, kind in types.items()}
         confidence, mark = map(self.names.get, fill_columns(self.label or ""))
         self._mark = mark if self.label and confidence else None
-        self._all = Parts(self.parts)
+        self._all = MultiFile(self.parts)
         self._notes: list[str] = []
         self._strays: _Strays = {}
 
         # Features go by the model's names, and `_sources` has the file's own for each.
         self._sources = self._own_features() if known is None else self._known_features(known)
         wants = {
-            source: known[name] if known is not None else Want(self.types.get(source))
+            source: known[name] if known is not None else ColumnSpec(self.types.get(source))
             for name, source in self._sources.items()
         }
         if self.label:
-            wants[self.label] = Want("label", classes)
+            wants[self.label] = ColumnSpec("label", classes)
         if self._mark:
-            wants[self._mark] = Want(levels=pl.Series([True]))
+            wants[self._mark] = ColumnSpec(levels=pl.Series([True]))
         sample, self._whole = self._all.sample(list(wants))
         # A model that had them would ask for them in every file.
         blank = [name for name in self._sources if known is None and not len(sample[name])]
         self.empty = [name for name in blank if sample[name].dtype == pl.String]
         for name in self.empty:
             del self._sources[name], wants[name]
-        chooser = Chooser(self.rows, reading)
+        chooser = TypeInference(self.rows, reading)
         self._columns = chooser.choose(sample, wants)
         self._notes += chooser.notes
         self.decimal = chooser.decimal
@@ -115,7 +115,7 @@ class DataFile:
         kept = (name for name in self.rows.columns if self.types.get(name) != "ignore")
         return {name: name for name in kept if name not in left_out}
 
-    def _known_features(self, known: Mapping[str, Want]) -> dict[str, str]:
+    def _known_features(self, known: Mapping[str, ColumnSpec]) -> dict[str, str]:
         if self.rows.sparse:
             return {}
         used = [name for name, want in known.items() if want.kind != "ignore"]
@@ -175,7 +175,7 @@ class DataFile:
         """
         if self._whole is not None and part is None:
             if self._cached is None:
-                [self._cached] = self._typed([Block(self._whole)], self._columns)
+                [self._cached] = self._typed([CellBlock(self._whole)], self._columns)
             return iter([self._cached])
         columns = {name: column for name, column in self._columns.items() if name not in unused}
         if not features:
@@ -191,14 +191,16 @@ class DataFile:
     def typed(self, cells: pl.DataFrame, rows: Ints) -> pl.DataFrame:
         """The features of a sample, whose rows have these numbers."""
         strays: _Strays = {}
-        features = self._features(_read(Block(cells), self._columns, rows, strays))
+        features = self._features(_read(CellBlock(cells), self._columns, rows, strays))
         self._accept(strays, cells.height)
         return features
 
     def _features(self, values: Mapping[str, pl.Series]) -> pl.DataFrame:
         return pl.DataFrame({n: values[own] for n, own in self._sources.items() if own in values})
 
-    def _typed(self, blocks: Iterable[Block], columns: Mapping[str, Column]) -> Iterator[Batch]:
+    def _typed(
+        self, blocks: Iterable[CellBlock], columns: Mapping[str, ColumnParser]
+    ) -> Iterator[Batch]:
         strays: _Strays = {}
         height = guessed = 0
         for block in blocks:
@@ -232,18 +234,18 @@ class DataFile:
         """A copy reads the rows for itself."""
         return vars(self) | {"_whole": None, "_cached": None}
 
-    def findings(self) -> Findings:
+    def pass_log(self) -> PassLog:
         """What the last pass came across, for a copy of this file that did not make it."""
         spelled = {n: c.spellings.cells for n, c in self._columns.items() if c.spellings}
         notes = [note for part in self.parts for note in part.notes.values()]
-        return Findings(spelled, self._strays, self.n_guessed, notes)
+        return PassLog(spelled, self._strays, self.n_guessed, notes)
 
-    def absorb(self, findings: Findings) -> None:
-        for name, cells in findings.spellings.items():
+    def absorb(self, pass_log: PassLog) -> None:
+        for name, cells in pass_log.spellings.items():
             self._columns[name].read(pl.Series(cells, dtype=pl.String))
-        self._strays, self.n_guessed = findings.strays, findings.n_guessed
+        self._strays, self.n_guessed = pass_log.strays, pass_log.n_guessed
         known = self.notes
-        self._notes += [note for note in findings.notes if note not in known]
+        self._notes += [note for note in pass_log.notes if note not in known]
 
     @property
     def notes(self) -> list[str]:
@@ -270,7 +272,7 @@ class DataFile:
 
 
 def _read(
-    block: Block, columns: Mapping[str, Column], rows: range | Ints, strays: _Strays
+    block: CellBlock, columns: Mapping[str, ColumnParser], rows: range | Ints, strays: _Strays
 ) -> dict[str, pl.Series]:
     values = {}
     for name, column in columns.items():
@@ -287,36 +289,3 @@ def _kind(name: str, kind: str) -> str:
     if kind not in KINDS:
         raise InputError(f"the type of {name!r} must be one of {', '.join(KINDS)}, not {kind!r}")
     return kind
-
-
-def read(
-    path: str | os.PathLike[str],
-    *,
-    label: str | None = None,
-    types: Mapping[str, str] | None = None,
-    **options: Any,
-) -> pl.DataFrame:
-    """Read any file that the command line reads, typed as training would type it.
-
-    `label` names a column to keep as it was typed, and `types` overrides guesses, as in
-    `{"zip": "category"}`. The options are `format`, `encoding`, `separator`, `header`, `decimal`,
-    `dates`, `missing` and `sheet`. What was skipped, merged or guessed is logged to `priory`.
-    """
-    file = DataFile(path, Reading(**options), label=label, types=types)
-    batch = file.whole()
-    for note in file.notes:
-        logging.getLogger("priory").warning("%s: %s", file.name, note)
-    labels = [] if batch.labels is None else [batch.labels]
-    if file.rows.sparse:
-        return pl.DataFrame([*labels, *_dense_columns(batch.features, file)])
-    typed = {column.name: column for column in [*batch.features.iter_columns(), *labels]}
-    typed |= narrowed(pl.DataFrame([typed[name] for name in file.number_columns])).to_dict()
-    untyped = {*file.rows.no_features, *file.empty}
-    kept = (name for name in file.rows.columns if name in typed or name in untyped)
-    return pl.DataFrame([typed[name] if name in typed else batch.cells[name] for name in kept])
-
-
-def _dense_columns(matrix: Any, file: DataFile) -> list[pl.Series]:
-    file.rows.check_size(matrix.shape[0] * matrix.shape[1], "use sklearn's load_svmlight_file")
-    start = 0 if (matrix.indices == 0).any() else 1
-    return [pl.Series(str(at), row) for at, row in enumerate(matrix.T.toarray())][start:]

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from priory.errors import InputError
+from priory.io.files.file_format import Origin
 from priory.io.files.formats import format_by_extension
-from priory.io.files.rows import Origin
 
 
 def find_origins(pattern: str | os.PathLike[str]) -> list[Origin]:

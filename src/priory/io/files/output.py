@@ -12,8 +12,9 @@ import polars as pl
 from priory.errors import InputError
 from priory.io.atomic import replacing
 from priory.io.files.datafile import DataFile
-from priory.io.files.formats import extension, format_by_extension, format_class
-from priory.io.files.rows import Rows, quoted
+from priory.io.files.file_format import FileFormat, extension
+from priory.io.files.formats import format_by_extension, format_class
+from priory.io.files.messages import quoted
 
 _TEXT_FORMATS = ("csv", "jsonl", "arff", "svmlight")
 _READ_ONLY = (".xls", ".xlsm", ".ods")
@@ -35,7 +36,7 @@ def usual_ending(like: DataFile) -> str:
     return ending + ".gz" * name.lower().endswith(".gz")
 
 
-def check_output(path: str | os.PathLike[str], like: DataFile) -> type[Rows]:
+def check_output(path: str | os.PathLike[str], like: DataFile) -> type[FileFormat]:
     """The format to write. Call this before long work, so that a wrong name costs no time."""
     name, source = os.fspath(path), like.rows
     if name == "-":

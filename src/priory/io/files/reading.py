@@ -1,4 +1,4 @@
-"""The options that settle what a file leaves open."""
+"""Read options, which override what is detected from a file."""
 
 import codecs
 from collections.abc import Sequence

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Sequence
 from importlib import import_module
-from pathlib import Path
 
 from priory.errors import InputError
+from priory.io.files.file_format import FileFormat, Origin, extension
 from priory.io.files.reading import Reading
-from priory.io.files.rows import Origin, Rows
-from priory.io.files.streams import Text
+from priory.io.files.text_file import TextFile
 
 _CLASSES = {
     "csv": "delimited.Delimited",
@@ -39,23 +38,19 @@ _LOOKS = {
 }
 
 
-def format_class(name: str) -> type[Rows]:
+def format_class(name: str) -> type[FileFormat]:
     if name not in _CLASSES:
         raise InputError(f"the format must be one of {', '.join(_CLASSES)}, not {name!r}")
     module, _, attribute = _CLASSES[name].partition(".")
-    found: type[Rows] = getattr(import_module(f"{__name__}.{module}"), attribute)
+    found: type[FileFormat] = getattr(import_module(f"{__name__}.{module}"), attribute)
     return found
-
-
-def extension(name: str) -> str:
-    return Path(name.lower().removesuffix(".gz")).suffix
 
 
 def format_by_extension(name: str) -> str | None:
     return _EXTENSIONS.get(extension(name))
 
 
-def open_rows(origin: Origin, reading: Reading, expected: Sequence[str]) -> Rows:
+def open_rows(origin: Origin, reading: Reading, expected: Sequence[str]) -> FileFormat:
     return format_class(reading.format or _format(origin, reading))(origin, reading, expected)
 
 
@@ -68,7 +63,7 @@ def _format(origin: Origin, reading: Reading) -> str:
         raise InputError(f"{origin.name} is empty")
     if found := _MAGIC.get(magic) or format_by_extension(origin.name):
         return found
-    head = Text(origin, reading.encoding).head
+    head = TextFile(origin, reading.encoding).head
     if re.search(r"^__label__", head, re.MULTILINE):
         return "fasttext"
     if found := next((name for name, look in _LOOKS.items() if look.match(head)), None):

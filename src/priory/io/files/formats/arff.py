@@ -3,18 +3,15 @@
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import arff
 import polars as pl
 
 from priory.errors import InputError
-from priory.io.files.block import flattened, unnamed
-from priory.io.files.rows import LoadedRows, narrowed
-from priory.io.files.streams import Text, text_output
-
-if TYPE_CHECKING:
-    from priory.io.files.datafile import DataFile
+from priory.io.files.cells import flattened, narrowed, unnamed
+from priory.io.files.file_format import InMemoryFormat, Original
+from priory.io.files.text_file import TextFile, text_output
 
 _DATE = re.compile(r"""^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)date\b.*""", re.IGNORECASE)
 _COMMENT_OR_DATE = re.compile(rf"\s*%|{_DATE.pattern}", re.IGNORECASE)
@@ -22,9 +19,9 @@ _COMMENT_OR_DATE = re.compile(rf"\s*%|{_DATE.pattern}", re.IGNORECASE)
 _INTEGER = re.compile(r"^(\s*@attribute\s.*\s)integer\s*$", re.IGNORECASE)
 
 
-class Arff(LoadedRows):
+class Arff(InMemoryFormat):
     def load(self, expected: Sequence[str]) -> pl.DataFrame:
-        lines = list(Text(self.origin, self.reading.encoding).lines())
+        lines = list(TextFile(self.origin, self.reading.encoding).lines())
         width, self._has_more = 0, any(map(_COMMENT_OR_DATE.match, lines))
         for at, line in enumerate(lines):
             if line.lstrip().startswith("@"):
@@ -60,7 +57,7 @@ class Arff(LoadedRows):
         return "its comments or date formats" * self._has_more
 
     @classmethod
-    def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str) -> None:
+    def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: Original, name: str) -> None:
         source = like.rows if isinstance(like.rows, Arff) else None
         columns, attributes = [], []
         for column in flattened(pl.concat(frames)).iter_columns():

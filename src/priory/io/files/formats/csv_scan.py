@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 from numba.extending import intrinsic
 
 from priory.kernels.arrays import Bytes, Floats, Ints
@@ -65,6 +64,18 @@ def _count(_: Any, bits: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, _, values: builder.ctpop(*values)
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _leading_zeros(_: Any, bits: Any) -> Any:
+    signature, zero_is_undefined = types.int64(types.uint64), ir.IntType(1)(0)
+    return signature, lambda context, builder, _, values: builder.ctlz(*values, zero_is_undefined)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _trailing_zeros(_: Any, bits: Any) -> Any:
+    signature, zero_is_undefined = types.int64(types.uint64), ir.IntType(1)(0)
+    return signature, lambda context, builder, _, values: builder.cttz(*values, zero_is_undefined)
+
+
 def padded(records: bytes) -> Bytes:
     """The text as kernels take it; they also view it as words of eight bytes."""
     text = np.empty((len(records) + PADDING + 7) // 8 * 8, np.uint8)
@@ -79,16 +90,6 @@ def _enclosed(quotes: np.uint64, before: np.uint64) -> np.uint64:
         for step in range(6):
             quotes ^= quotes << _U(1 << step)
     return quotes ^ (_U(0) - (before >> _U(63)))
-
-
-@inline
-def _first(bits: np.uint64) -> int:
-    return int(np.int64(trailing_zeros(bits)))
-
-
-@inline
-def _past_last(bits: np.uint64) -> int:
-    return 64 - int(np.int64(leading_zeros(bits)))
 
 
 @inline
@@ -110,7 +111,7 @@ def strict_records(text: Bytes, start: int, size: int, separator: int) -> tuple[
             loose = quotes & (enclosed & ~(edges << _U(1) | may_open) | ~enclosed & ~may_close)
         line_ends &= ~enclosed & _up_to_first(loose)
         n_records += _count(line_ends)
-        end = at + _past_last(line_ends) if line_ends else end
+        end = at + 64 - _leading_zeros(line_ends) if line_ends else end
         if loose:
             break
         may_open = edges >> _U(63)
@@ -214,10 +215,10 @@ def _find_cells(
                 return False
             if ends and column + _count(ends) <= columns[_U(slot)]:  # none of these is wanted
                 column += _count(ends)
-                next_cell = at + _past_last(ends)
+                next_cell = at + 64 - _leading_zeros(ends)
                 continue
             while ends:
-                start, stop = next_cell, at + _first(ends)
+                start, stop = next_cell, at + _trailing_zeros(ends)
                 next_cell, column, ends = stop + 1, column + 1, ends & (ends - _U(1))
                 if column <= columns[_U(slot)]:
                     continue

@@ -8,21 +8,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import polars as pl
 
 from priory.errors import InputError
-from priory.io.files.block import Block, flattened, unnamed
-from priory.io.files.formats import extension
-from priory.io.files.formats.quoting import Quoting
-from priory.io.files.layout import HEAD_ROWS, Grid, GridRows
-from priory.io.files.rows import MOST_THREADS, Wanted, counted
-from priory.io.files.streams import Text, byte_output
+from priory.io.files.cell_block import CellBlock
+from priory.io.files.cells import flattened, unnamed
+from priory.io.files.file_format import MOST_THREADS, Original, Projection, extension
+from priory.io.files.formats.csv_quoting import Quoting
+from priory.io.files.messages import counted
+from priory.io.files.table_detection import HEAD_ROWS, Grid, GridFormat
+from priory.io.files.text_file import TextFile, byte_output
 from priory.parallel import in_order, one_behind
-
-if TYPE_CHECKING:
-    from priory.io.files.datafile import DataFile
 
 _SEPARATORS = "\t;,|"  # on a tie the first wins: commas are also in sentences and numbers
 SCAN_BYTES = 32 << 20  # a smaller file is read before the kernel would have compiled
@@ -30,11 +27,11 @@ _RECORD = re.compile(rb'(?:[^"\n]++|"[^"]*+")++\n?|\n')
 _SNIFF_CHARACTERS = 1 << 16
 
 
-class Delimited(GridRows):
+class Delimited(GridFormat):
     separator: str
 
     def open(self, expected: Sequence[str]) -> list[str]:
-        self.text = Text(self.origin, self.reading.encoding)
+        self.text = TextFile(self.origin, self.reading.encoding)
         self.separator = self.reading.separator or _find_separator(self.text.head, self.origin.name)
         # Programs that write tabs often quote nothing, so that a cell may start with a quote.
         quotes = self.separator != "\t" or not Quoting("\t").opens_loosely(self.text.head.encode())
@@ -71,10 +68,10 @@ class Delimited(GridRows):
             if block:
                 yield block
 
-    def blocks(self, wanted: Wanted = None) -> Iterator[Block]:
+    def blocks(self, wanted: Projection = None) -> Iterator[CellBlock]:
         if wanted is None or self.origin.path.stat().st_size < SCAN_BYTES:
-            return self.tidy(Block(self.parse(records)) for records in self.records())
-        from priory.io.files.formats.scanned import Scanner
+            return self.tidy(CellBlock(self.parse(records)) for records in self.records())
+        from priory.io.files.formats.csv_blocks import Scanner
 
         scan = Scanner(self.separator, self.columns, wanted, self.parse).scan
         return self.tidy(in_order(scan, self.records(), MOST_THREADS))
@@ -108,7 +105,7 @@ class Delimited(GridRows):
         )
 
     @classmethod
-    def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str) -> None:
+    def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: Original, name: str) -> None:
         source = like.rows if isinstance(like.rows, Delimited) else None
         separator = _output_separator(source, name)
         line_end = source.text.line_end if source else "\n"

@@ -2,34 +2,33 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import polars as pl
 
 from priory.errors import InputError
-from priory.io.files.rows import MAX_CELL_BYTES, LoadedRows, Origin, counted, quoted
-from priory.io.files.streams import Text, text_output
-
-if TYPE_CHECKING:
-    from priory.io.files.datafile import DataFile
+from priory.io.files.file_format import MAX_CELL_BYTES, InMemoryFormat, Origin, Original
+from priory.io.files.messages import counted, quoted
+from priory.io.files.text_file import TextFile, text_output
 
 _PREFIX = "__label__"
 
 
-class Lines(LoadedRows):
+class Lines(InMemoryFormat):
     """One text a line."""
 
     headed = False
 
     def load(self, expected: Sequence[str]) -> pl.DataFrame:
-        lines = pl.Series("text", Text(self.origin, self.reading.encoding).lines(), dtype=pl.String)
+        lines = pl.Series(
+            "text", TextFile(self.origin, self.reading.encoding).lines(), dtype=pl.String
+        )
         kept = lines.filter(lines.str.strip_chars() != "")
         if blank := len(lines) - len(kept):
             self.notes["blank"] = f"Skipped {counted(blank, 'blank line')}."
         return kept.to_frame()
 
     @classmethod
-    def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str) -> None:
+    def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: Original, name: str) -> None:
         write_lines(path, frames, like, name, prefix=_PREFIX, body="text")
 
 
@@ -47,7 +46,7 @@ class FastText(Lines):
         return cells
 
 
-class Folder(LoadedRows):
+class Folder(InMemoryFormat):
     """One file a text. A subfolder names the class; files beside the subfolders are unlabeled."""
 
     label = "label"
@@ -67,7 +66,7 @@ class Folder(LoadedRows):
             if path.stat().st_size > MAX_CELL_BYTES:
                 raise self.error(f"{name} is over the limit of {MAX_CELL_BYTES // 10**6} MB a text")
             try:
-                text = Text(Origin(path, name), self.reading.encoding)
+                text = TextFile(Origin(path, name), self.reading.encoding)
                 body = text.head if text.whole else "\n".join(text.lines())
             except InputError:
                 skipped.append(name)
@@ -83,7 +82,7 @@ class Folder(LoadedRows):
 
 
 def write_lines(
-    path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str, prefix: str, body: str
+    path: Path, frames: Iterable[pl.DataFrame], like: Original, name: str, prefix: str, body: str
 ) -> None:
     """Each row's label or prediction, then its body. A line has no place for other columns."""
     in_place = Path(name).exists() and Path(name).samefile(like.rows.origin.path)

@@ -4,23 +4,19 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
-from priory.io.files.formats import extension
-from priory.io.files.rows import LoadedRows
-from priory.io.files.streams import Text, text_output
-
-if TYPE_CHECKING:
-    from priory.io.files.datafile import DataFile
+from priory.io.files.file_format import InMemoryFormat, Original, extension
+from priory.io.files.text_file import TextFile, text_output
 
 
-class JsonLines(LoadedRows):
+class JsonLines(InMemoryFormat):
     def load(self, expected: Sequence[str]) -> pl.DataFrame:
         # The values behind the cells of mixed or nested columns, which are read as one type.
         self.originals: dict[str, dict[object, Any]] = {}
-        records = list(self._records(Text(self.origin, self.reading.encoding)))
+        records = list(self._records(TextFile(self.origin, self.reading.encoding)))
         if not all(isinstance(record, dict) for record in records):
             raise self.error('each record must be an object, such as {"text": "hi", "label": "a"}')
         keys = list(dict.fromkeys(key for record in records for key in record))
@@ -31,7 +27,7 @@ class JsonLines(LoadedRows):
         except UnicodeError:
             raise self.error("a string holds half of a surrogate pair, which is not text") from None
 
-    def _records(self, text: Text) -> Iterator[Any]:
+    def _records(self, text: TextFile) -> Iterator[Any]:
         lines = text.lines()
         is_array = text.head.lstrip().startswith("[")
         for number, line in enumerate(["\n".join(lines)] if is_array else lines):
@@ -63,7 +59,7 @@ class JsonLines(LoadedRows):
         return pl.Series(cells, dtype=pl.String)
 
     @classmethod
-    def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str) -> None:
+    def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: Original, name: str) -> None:
         originals = like.rows.originals if isinstance(like.rows, JsonLines) else {}
         start, between, end = ("[\n", ",\n", "\n]\n") if extension(name) == ".json" else _LINES
         with text_output(path, name) as text:

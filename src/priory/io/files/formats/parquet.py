@@ -5,27 +5,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 from polars.exceptions import PanicException, PolarsError
 from pyarrow import ArrowException
 from pyarrow.parquet import ParquetFile, ParquetWriter
 
-from priory.io.files import rows
-from priory.io.files.block import Block
-from priory.io.files.rows import Rows, Wanted
+from priory.io.files import file_format
+from priory.io.files.cell_block import CellBlock
+from priory.io.files.file_format import FileFormat, Original, Projection
 from priory.parallel import one_behind
-
-if TYPE_CHECKING:
-    from priory.io.files.datafile import DataFile
-
 
 _MOST_ROWS = 1 << 17  # in a block: repeated strings take far more room than the file tells
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 
 
-class Parquet(Rows):
+class Parquet(FileFormat):
     """Read by pyarrow, which holds a few pages at a time; polars decodes many row groups ahead."""
 
     def open(self, expected: Sequence[str]) -> list[str]:
@@ -39,16 +35,16 @@ class Parquet(Rows):
     def schema(self) -> pl.Schema:
         return self._schema
 
-    def blocks(self, wanted: Wanted = None) -> Iterator[Block]:
+    def blocks(self, wanted: Projection = None) -> Iterator[CellBlock]:
         with self._file() as file:
             height, done = file.metadata.num_rows, 0
             size = max(8 * height * len(self.columns), 2 * self.origin.path.stat().st_size)
-            step = min(max(1, 4 * rows.BLOCK_BYTES * height // size), _MOST_ROWS)
+            step = min(max(1, 4 * file_format.BLOCK_BYTES * height // size), _MOST_ROWS)
             for batch in file.iter_batches(step):
                 batch.validate(full=True)  # polars trusts strings to be UTF-8
                 done += batch.num_rows
                 self.done = done / height
-                yield Block(pl.DataFrame(batch))
+                yield CellBlock(pl.DataFrame(batch))
 
     @contextmanager
     def _file(self) -> Iterator[ParquetFile]:
@@ -59,7 +55,7 @@ class Parquet(Rows):
             raise self.error(f"not a whole Parquet file ({error})") from None
 
     @classmethod
-    def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str) -> None:
+    def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: Original, name: str) -> None:
         source, frames = like.rows, iter(frames)
         first = next(frames)
         schema = _arrow(first).schema

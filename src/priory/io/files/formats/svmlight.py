@@ -2,27 +2,25 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
 from priory.errors import InputError
+from priory.io.files.file_format import InMemoryFormat, Original
 from priory.io.files.formats.documents import write_lines
-from priory.io.files.rows import LoadedRows, quoted
-from priory.io.files.streams import Text
-
-if TYPE_CHECKING:
-    from priory.io.files.datafile import DataFile
+from priory.io.files.messages import quoted
+from priory.io.files.text_file import TextFile
 
 MAX_INDEX = 2**31 - 2
 
 
-class Svmlight(LoadedRows):
+class Svmlight(InMemoryFormat):
     label = "label"
     sparse = True
 
     def load(self, expected: Sequence[str]) -> pl.DataFrame:
-        lines = pl.Series(Text(self.origin, self.reading.encoding).lines(), dtype=pl.String)
+        lines = pl.Series(TextFile(self.origin, self.reading.encoding).lines(), dtype=pl.String)
         self._has_comments = lines.str.contains(r"^\s*#").any()
         lines = lines.filter(~lines.str.contains(r"^\s*(#|$)"))
         parts = lines.str.extract_groups(r"^\s*(?:(?P<label>[^\s:#]+)(?:\s+|$))?(?P<features>.*)")
@@ -51,7 +49,7 @@ class Svmlight(LoadedRows):
         return "its comments" * self._has_comments
 
     @classmethod
-    def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str) -> None:
+    def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: Original, name: str) -> None:
         if not isinstance(like.rows, Svmlight):
             raise InputError(f"{name}: only svmlight input can be written as svmlight")
         write_lines(path, frames, like, name, prefix="", body="features")

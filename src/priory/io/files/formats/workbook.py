@@ -9,17 +9,16 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
-from priory.io.files.block import Block, flattened
-from priory.io.files.formats.sheets import Place, changed, new_workbook
-from priory.io.files.layout import HEAD_ROWS, GridRows
-from priory.io.files.rows import LoadedRows, narrowed, quoted
-
-if TYPE_CHECKING:
-    from priory.io.files.datafile import DataFile
+from priory.io.files.cell_block import CellBlock
+from priory.io.files.cells import flattened, narrowed
+from priory.io.files.file_format import InMemoryFormat, Original
+from priory.io.files.formats.xlsx_writer import TablePosition, changed, new_workbook
+from priory.io.files.messages import quoted
+from priory.io.files.table_detection import HEAD_ROWS, GridFormat
 
 _MOST_EDITED_CELLS = 2_000_000  # keeping the formats takes about a gigabyte for this many
 _EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)([0-9]+)"')
@@ -27,7 +26,7 @@ _DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, Runtime
 _NOT_WRITTEN = re.compile(r"xl/(drawings|comments|pivot|slicer|threadedComments)")
 
 
-class Workbook(GridRows, LoadedRows):
+class Workbook(GridFormat, InMemoryFormat):
     def load(self, expected: Sequence[str]) -> pl.DataFrame:
         import fastexcel
 
@@ -53,10 +52,10 @@ class Workbook(GridRows, LoadedRows):
         except (fastexcel.FastExcelError, pl.exceptions.PanicException, *_DAMAGE) as error:
             raise self.error(f"not a whole spreadsheet ({error})") from None
         cells.columns = names
-        kept = next(self.tidy([Block(cells)]), Block(cells.clear())).cells
-        rows = (~Block(cells).blank_rows()).arg_true().head(kept.height) + skip + 1
+        kept = next(self.tidy([CellBlock(cells)]), CellBlock(cells.clear())).cells
+        rows = (~CellBlock(cells).blank_rows()).arg_true().head(kept.height) + skip + 1
         left = top.selected_columns[0].absolute_index
-        self._place = Place(self.sheet, len(self.above) + 1, rows, left + 1)
+        self._place = TablePosition(self.sheet, len(self.above) + 1, rows, left + 1)
         return narrowed(kept)
 
     @property
@@ -115,7 +114,7 @@ class Workbook(GridRows, LoadedRows):
         return "its charts or comments" * any(map(_NOT_WRITTEN.match, self._xlsx.namelist()))
 
     @classmethod
-    def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str) -> None:
+    def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: Original, name: str) -> None:
         source, frames = like.rows, iter(frames)
         first = next(frames)
         if isinstance(source, Workbook) and len(like.parts) == 1 and source._holds(first):

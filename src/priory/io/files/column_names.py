@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from priory.errors import InputError
-from priory.io.files.rows import quoted
+from priory.io.files.messages import quoted
 
 
 def name_key(name: str) -> str:
@@ -33,7 +33,7 @@ def unique_names(cells: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
     return names
 
 
-class Names:
+class ColumnNames:
     """The columns of one file."""
 
     def __init__(self, columns: Sequence[str], file: str, headed: bool = True) -> None:

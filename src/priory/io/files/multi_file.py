@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from priory.io.files.block import Block, unnamed
-from priory.io.files.columns import STRIPPED
-from priory.io.files.names import Names
-from priory.io.files.rows import MAX_CELL_BYTES, Rows, Wanted, quoted
+from priory.io.files.cell_block import CellBlock
+from priory.io.files.cells import unnamed
+from priory.io.files.column_names import ColumnNames
+from priory.io.files.column_parser import STRIPPED
+from priory.io.files.file_format import MAX_CELL_BYTES, FileFormat, Projection
+from priory.io.files.messages import quoted
 
 # The sample is the file's first rows, so no decision depends on where blocks end.
 SAMPLE_ROWS = 100_000
@@ -17,10 +19,10 @@ _LATE_CELLS = 1_000
 _LARGE_BYTES = 32 << 20  # past this no sample is most of the file, so a smaller one does as well
 
 
-class Parts:
+class MultiFile:
     """Later files have the first one's columns, in any order and letter case."""
 
-    def __init__(self, parts: Sequence[Rows]) -> None:
+    def __init__(self, parts: Sequence[FileFormat]) -> None:
         self.parts = parts
         self.columns = parts[0].columns
         self._own_names = [self._match(part) for part in parts]
@@ -34,8 +36,8 @@ class Parts:
         self.done = 0.0
         self.text_bytes = 0  # in a row's long cells, going by the first rows
 
-    def _match(self, part: Rows) -> list[str]:
-        names, first = Names(part.columns, part.origin.name), self.parts[0].origin.name
+    def _match(self, part: FileFormat) -> list[str]:
+        names, first = ColumnNames(part.columns, part.origin.name), self.parts[0].origin.name
         found = {column: names.get(column) for column in self.columns}
         for column, own in found.items():
             if own is None:
@@ -52,18 +54,18 @@ class Parts:
             block = pl.DataFrame([block[name].cast(kind) for name, kind in self._schema.items()])
         return block
 
-    def blocks(self, only: int | None = None, wanted: Wanted = None) -> Iterator[Block]:
+    def blocks(self, only: int | None = None, wanted: Projection = None) -> Iterator[CellBlock]:
         """The rows of every file, or of one."""
         for at, part in enumerate(self.parts):
             if only not in (None, at):
                 continue
             alike = part.schema == (self._schema or part.schema) and part.columns == self.columns
             for block in part.blocks(wanted if alike else None):
-                if type(block) is Block:
+                if type(block) is CellBlock:
                     _check_cells(part, block.cells)
                 self.done = (at + part.done) / len(self.parts)
                 if block.height:
-                    yield block if alike else Block(self._aligned(at, block.cells))
+                    yield block if alike else CellBlock(self._aligned(at, block.cells))
 
     def sample(self, columns: Sequence[str]) -> tuple[dict[str, pl.Series], pl.DataFrame | None]:
         """The first cells of these columns, and all rows if that many have been read anyway."""
@@ -93,7 +95,7 @@ class Parts:
         """For columns that are blank in the sample."""
         found = {name: pl.Series("cell", dtype=pl.String) for name in columns}
         wanted = dict.fromkeys(columns, STRIPPED)
-        for block in self.blocks(wanted=wanted) if whole is None else [Block(whole)]:
+        for block in self.blocks(wanted=wanted) if whole is None else [CellBlock(whole)]:
             for name in columns:
                 cells = block.read(name, STRIPPED)[0].drop_nulls().cast(pl.String)
                 found[name] = pl.concat([found[name], cells]).head(_LATE_CELLS)
@@ -108,7 +110,7 @@ def _text_bytes(rows: pl.DataFrame) -> int:
     return sum(size for size in sizes if size > 2 * _SHORT)
 
 
-def _check_cells(part: Rows, block: pl.DataFrame) -> None:
+def _check_cells(part: FileFormat, block: pl.DataFrame) -> None:
     if block.estimated_size() <= MAX_CELL_BYTES:
         return
     for cells in block.iter_columns():

@@ -25,7 +25,7 @@ from priory.parallel import jobs
 _FAN_IN = 8  # results that one task adds up
 
 
-class Reader(ABC):
+class PartitionReader(ABC):
     """Turns a partition into batches. Each task gets a copy of its own."""
 
     types: Mapping[Any, str] | None
@@ -64,7 +64,9 @@ def _summarize(job: bytes, *arguments: Any) -> Any:
 class ClusterSource(SurveyedSource):
     """Partitions, of which only a sample ever comes to the client."""
 
-    def __init__(self, reader: Reader, partitions: Sequence[Any], heights: Sequence[int]) -> None:
+    def __init__(
+        self, reader: PartitionReader, partitions: Sequence[Any], heights: Sequence[int]
+    ) -> None:
         if not any(heights):
             raise InputError("X has 0 rows, so there is nothing to learn from")
         first_rows = list(accumulate(heights, initial=0))
@@ -82,12 +84,12 @@ class ClusterSource(SurveyedSource):
         return add_up(job, add, *self._places)
 
 
-def _survey(reader: Reader, partition: Any, first_row: int) -> Survey:
+def _survey(reader: PartitionReader, partition: Any, first_row: int) -> Survey:
     return Survey.of(reader.batches(partition), reader.rows_to_sample, first_row)
 
 
 def _reduce(
-    reader: Reader,
+    reader: PartitionReader,
     schema: Schema,
     classes: Classes,
     work: Callable[[Table, Labels], Result],

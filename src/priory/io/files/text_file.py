@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import BinaryIO, TextIO, cast
 
 from priory.errors import InputError
-from priory.io.files import rows
-from priory.io.files.rows import MAX_CELL_BYTES, Origin
+from priory.io.files import file_format
+from priory.io.files.file_format import MAX_CELL_BYTES, Origin
 
 HEAD_BYTES = 1 << 20
 MAX_ROW_BYTES = 4 * MAX_CELL_BYTES
@@ -21,7 +21,7 @@ _LIKE_ASCII = ("ascii", "utf-8", "utf-8-sig", "cp1252")  # whose lines can be cu
 _GZIP = b"\x1f\x8b"
 
 
-class Text:
+class TextFile:
     """A text file, read again and again as UTF-8 in blocks of whole lines."""
 
     def __init__(self, origin: Origin, encoding: str | None) -> None:
@@ -78,7 +78,7 @@ class Text:
     def _recoded(self, stream: BinaryIO) -> Iterator[bytes]:
         newline = None if self.line_end == "\r" else "\n"
         with io.TextIOWrapper(stream, self.encoding, newline=newline) as text:
-            while block := text.read(rows.BLOCK_BYTES):
+            while block := text.read(file_format.BLOCK_BYTES):
                 yield (block + text.readline(MAX_ROW_BYTES)).encode()
 
     def _find_encoding(self, start: bytes) -> str:
@@ -130,10 +130,10 @@ class Text:
 
 def _read_lines(stream: BinaryIO) -> bytes:
     if isinstance(stream, gzip.GzipFile):
-        return stream.read(rows.BLOCK_BYTES) + stream.readline(MAX_ROW_BYTES)
+        return stream.read(file_format.BLOCK_BYTES) + stream.readline(MAX_ROW_BYTES)
     start = stream.tell()  # finding the end first spares a copy
-    stream.seek(start + rows.BLOCK_BYTES)
-    size = rows.BLOCK_BYTES + len(stream.readline(MAX_ROW_BYTES))
+    stream.seek(start + file_format.BLOCK_BYTES)
+    size = file_format.BLOCK_BYTES + len(stream.readline(MAX_ROW_BYTES))
     stream.seek(start)
     return stream.read(size)
 

@@ -7,7 +7,7 @@ A cell is quoted only if its quotes enclose all of it. Any other quote is part o
 import re
 from collections.abc import Iterable, Iterator
 
-from priory.io.files.streams import MAX_ROW_BYTES, too_long
+from priory.io.files.text_file import MAX_ROW_BYTES, too_long
 
 _STRETCH = 1_000  # bytes that are rewritten after a loose quote, before the kernel takes over again
 

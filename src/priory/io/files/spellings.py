@@ -1,4 +1,4 @@
-"""Cells that hold words: missing values, booleans, and spellings of one value."""
+"""Categorical cells: missing-value markers, booleans, and variant spellings of one level."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""What training tells: how it typed the columns, which labels it had, and what to expect."""
+"""The summary of training: the columns' types, the labels, and the expected accuracy."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ import numpy as np
 from priory.data.schema import Kind, Schema
 from priory.data.source import MemorySource, Source
 from priory.io.files import DataFile
-from priory.io.files.rows import counted
+from priory.io.files.messages import counted
 from priory.kernels.arrays import Ints
 from priory.model.model import Model
 from priory.report.terminal import SafeConsole, clipped, show_notes, table

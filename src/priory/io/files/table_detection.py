@@ -1,4 +1,4 @@
-"""Where the table is in a grid of cells: titles above it, its header, blank rows and totals."""
+"""Table detection in a grid of cells: titles, the header, blank rows and totals."""
 
 import re
 from collections import Counter
@@ -7,10 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from priory.io.files.block import Block
-from priory.io.files.names import name_key, unique_names
-from priory.io.files.rows import Rows, counted, quoted
-from priory.io.files.words import BOOLEANS, NO_NUMBER
+from priory.io.files.cell_block import CellBlock
+from priory.io.files.column_names import name_key, unique_names
+from priory.io.files.file_format import FileFormat
+from priory.io.files.messages import counted, quoted
+from priory.io.files.spellings import BOOLEANS, NO_NUMBER
 
 Grid = Sequence[Sequence[str]]
 
@@ -20,7 +21,7 @@ _FIGURE = re.compile(r"[-+−($€£¥\s]*[.,]?\d[\d\s.,:/'+\-TZeE]*[)%$€£¥]
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|```", re.IGNORECASE)
 
 
-class GridRows(Rows):
+class GridFormat(FileFormat):
     """A format in which only the look of the cells tells the header from the data."""
 
     above: Grid = ()
@@ -70,7 +71,7 @@ class GridRows(Rows):
             )
         return headed
 
-    def tidy(self, blocks: Iterable[Block]) -> Iterator[Block]:
+    def tidy(self, blocks: Iterable[CellBlock]) -> Iterator[CellBlock]:
         """Leave out blank rows and a closing row of totals, and say so."""
         blank, held = 0, None
         for block in blocks:
@@ -88,7 +89,7 @@ class GridRows(Rows):
                 for cell in held.take(np.array([held.height - 1])).cells.row(0)
             ]
             if _is_footer(last) and last[0].strip() not in self._first_cells:
-                self.below, held = [last], Block(held.cells.head(-1))
+                self.below, held = [last], CellBlock(held.cells.head(-1))
                 self.notes["below"] = f"Skipped the last row, {quoted(last[0])}, as no data."
             yield held
 

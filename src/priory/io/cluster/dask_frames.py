@@ -10,19 +10,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from dask.dataframe.utils import make_meta
 
 from priory.data.labels import encode_weights, require_one_label_a_row
 from priory.data.sampling import sample_limit
 from priory.data.series import is_partitioned
 from priory.data.survey import Survey
 from priory.errors import InputError
-from priory.io.cluster.source import ClusterSource, Reader, add_up
+from priory.io.cluster.cluster_source import ClusterSource, PartitionReader, add_up
 from priory.kernels.arrays import Floats, Ints
 from priory.parallel import jobs
 
 
 @dataclass(frozen=True)
-class Rows:
+class Partition:
     """A partition with its labels, which is its own batch and block."""
 
     features: Any
@@ -30,28 +31,28 @@ class Rows:
     weights: Floats
 
     @classmethod
-    def of(cls, X: Any, y: Any, sample_weight: Any = None) -> Rows:
+    def of(cls, X: Any, y: Any, sample_weight: Any = None) -> Partition:
         require_one_label_a_row(len(X), len(y), "a partition of ")
         rows = cls(X, y, encode_weights(sample_weight, len(X)))
         return rows if rows.weights.all() else rows.take(np.flatnonzero(rows.weights))
 
     @property
-    def block(self) -> Rows:
+    def block(self) -> Partition:
         return self
 
     @property
     def height(self) -> int:
         return len(self.features)
 
-    def take(self, rows: Ints) -> Rows:
-        return Rows(self.features.take(rows), self.labels.take(rows), self.weights[rows])
+    def take(self, rows: Ints) -> Partition:
+        return Partition(self.features.take(rows), self.labels.take(rows), self.weights[rows])
 
 
-class _FrameReader(Reader):
+class _FrameReader(PartitionReader):
     def __init__(self, width: int, types: Mapping[Any, str] | None) -> None:
         self.types, self.rows_to_sample = types, sample_limit(width)
 
-    def batches(self, partition: Rows) -> Iterable[Rows]:
+    def batches(self, partition: Partition) -> Iterable[Partition]:
         return [partition]
 
     def sampled(self, survey: Survey) -> tuple[Any, Floats]:
@@ -60,7 +61,7 @@ class _FrameReader(Reader):
 
 
 def labeled_partitions(X: Any, y: Any, sample_weight: Any) -> list[Any]:
-    """The `Rows` of each partition, yet to be computed."""
+    """The `Partition` of each partition, yet to be computed."""
     given = {"y": y} if sample_weight is None else {"y": y, "sample_weight": sample_weight}
     for name, column in given.items():
         if not is_partitioned(column) or column.npartitions != X.npartitions:
@@ -69,7 +70,7 @@ def labeled_partitions(X: Any, y: Any, sample_weight: Any) -> list[Any]:
                 f"{X.npartitions:,} partitions, such as a column of the same frame"
             )
     # In one collection, columns of one file are read together, and stay in step.
-    rows = X.map_partitions(Rows.of, *given.values(), meta={}, enforce_metadata=False)
+    rows = X.map_partitions(Partition.of, *given.values(), meta={}, enforce_metadata=False)
     return list(rows.to_delayed())
 
 
@@ -91,7 +92,7 @@ def lazily(predict: Callable[[Any], Any], X: Any, columns: Any = None, dtype: An
     """A Dask Series of each row's prediction, or with `columns` a frame, on the index of X."""
     like = pd.Series(dtype=dtype) if columns is None else pd.DataFrame(columns=columns, dtype=float)
     work = partial(_predicted, predict, like)
-    return X.map_partitions(work, meta=like.set_axis(X.index._meta))
+    return X.map_partitions(work, meta=like.set_axis(make_meta(X.index)))
 
 
 def _predicted(predict: Callable[[Any], Any], like: Any, partition: Any) -> Any:

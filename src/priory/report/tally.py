@@ -1,4 +1,4 @@
-"""What `fill` and `predict` tell of their answers."""
+"""Counts of the predictions that `fill` and `predict` made, for their summary."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from rich.text import Text
 
 from priory.kernels.arrays import Flags, Floats, Ints
 from priory.report.terminal import SafeConsole, table
-from priory.report.training import class_counts
+from priory.report.training_summary import class_counts
 
 _BANDS = {"90% or more": 0.9, "70% to 90%": 0.7, "under 70%": 0.0}
 _BAR = 30

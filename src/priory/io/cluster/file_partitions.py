@@ -9,21 +9,21 @@ import polars as pl
 
 from priory.data.survey import Survey
 from priory.errors import InputError
-from priory.io.cluster.source import ClusterSource, Reader, add_up
+from priory.io.cluster.cluster_source import ClusterSource, PartitionReader, add_up
 from priory.io.files.datafile import Batch, DataFile
-from priory.io.files.findings import Findings
-from priory.io.files.source import rows_to_sample, sampled_features
+from priory.io.files.file_source import rows_to_sample, sampled_features
+from priory.io.files.pass_log import PassLog
 
 
 class _Census(NamedTuple):
     heights: list[int]
-    findings: Findings
+    pass_log: PassLog
 
     def plus(self, later: _Census) -> _Census:
-        return _Census(self.heights + later.heights, self.findings + later.findings)
+        return _Census(self.heights + later.heights, self.pass_log + later.pass_log)
 
 
-class _FileReader(Reader):
+class _FileReader(PartitionReader):
     def __init__(self, file: DataFile) -> None:
         self.file, self.types, self.rows_to_sample = file, file.feature_types, rows_to_sample(file)
 
@@ -36,7 +36,7 @@ class _FileReader(Reader):
         return sampled_features(self.file, survey), None
 
     def census(self, partition: int) -> _Census:
-        return _Census(self.heights(partition), self.file.findings())
+        return _Census(self.heights(partition), self.file.pass_log())
 
 
 def spread(file: DataFile) -> ClusterSource:
@@ -44,6 +44,6 @@ def spread(file: DataFile) -> ClusterSource:
     if file.rows.sparse:
         raise InputError(f"{file.name} is an svmlight file, but a cluster reads only tables")
     reader, partitions = _FileReader(file), range(len(file.parts))
-    heights, findings = add_up(reader.census, _Census.plus, partitions)
-    file.absorb(findings)
+    heights, pass_log = add_up(reader.census, _Census.plus, partitions)
+    file.absorb(pass_log)
     return ClusterSource(reader, partitions, heights)

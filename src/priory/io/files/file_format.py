@@ -1,22 +1,18 @@
-"""What every format gives: named columns, and blocks of cells as they were typed."""
+"""The base class of file formats: named columns, and blocks of unparsed cells."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import polars as pl
 
 from priory.data.limits import MAX_COLUMNS
 from priory.errors import InputError
-from priory.io.files.block import Block, unnamed
+from priory.io.files.cell_block import CellBlock
+from priory.io.files.column_parser import ColumnParser
 from priory.io.files.reading import Reading
-
-if TYPE_CHECKING:
-    from priory.io.files.columns import Column
-    from priory.io.files.datafile import DataFile
 
 MAX_CELL_BYTES = 16_000_000
 MAX_LOADED_CELLS = 100_000_000  # in a format that is read whole
@@ -24,7 +20,7 @@ BLOCK_BYTES = 8 << 20
 MOST_THREADS = 4  # in each stage of a pass, since each holds a few blocks in memory
 
 # The columns whose values a pass needs, where it has little use for the cells as typed.
-Wanted = Mapping[str, "Column"] | None
+Projection = Mapping[str, ColumnParser] | None
 
 
 @dataclass(frozen=True)
@@ -35,7 +31,20 @@ class Origin:
     name: str
 
 
-class Rows(ABC):
+def extension(name: str) -> str:
+    return Path(name.lower().removesuffix(".gz")).suffix
+
+
+class Original(Protocol):
+    """The file that rows came from, whose conventions a writer follows."""
+
+    rows: "FileFormat"
+    parts: list["FileFormat"]
+    number_columns: set[str]
+    decimal: str
+
+
+class FileFormat(ABC):
     """One file in one format. `expected` holds names that may help to recognize a header."""
 
     label: str | None = None  # where the format itself has a place for the label
@@ -59,7 +68,7 @@ class Rows(ABC):
         """Look at the file, and return the names of its columns."""
 
     @abstractmethod
-    def blocks(self, wanted: Wanted = None) -> Iterator[Block]:
+    def blocks(self, wanted: Projection = None) -> Iterator[CellBlock]:
         """Read the file from its start. Every block has the same columns and types."""
 
     @property
@@ -70,7 +79,7 @@ class Rows(ABC):
         raise NotImplementedError
 
     @classmethod
-    def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: "DataFile", name: str) -> None:
+    def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: Original, name: str) -> None:
         """Write `frames` to `path` for a file called `name`, in the manner of their source."""
         raise InputError(f"{name}: this format cannot be written; use .csv or .parquet")
 
@@ -102,7 +111,7 @@ class Rows(ABC):
         return InputError(f"{self.origin.name}: {str(cause).partition(chr(10))[0][:300]}")
 
 
-class LoadedRows(Rows):
+class InMemoryFormat(FileFormat):
     """A format that is read whole."""
 
     def open(self, expected: Sequence[str]) -> list[str]:
@@ -117,33 +126,5 @@ class LoadedRows(Rows):
     def schema(self) -> pl.Schema:
         return self.cells.schema
 
-    def blocks(self, wanted: Wanted = None) -> Iterator[Block]:
-        yield Block(self.cells)
-
-
-def narrowed(cells: pl.DataFrame) -> pl.DataFrame:
-    """Whole numbers as integers and midnights as days, for formats that do not tell them apart."""
-    return pl.DataFrame(
-        {column.name: _narrowed(unnamed(column)) for column in cells.iter_columns()}
-    )
-
-
-def _narrowed(column: pl.Series) -> pl.Series:
-    if column.dtype == pl.Null:
-        return column.cast(pl.String)
-    if column.dtype == pl.Float64:
-        whole = (column == column.round()) & (column.abs() < 2**53)
-        return column.cast(pl.Int64) if whole.all() and whole.any() else column
-    if column.dtype == pl.Datetime and (column.dt.time() == time()).all():
-        return column.cast(pl.Date)
-    return column
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def quoted(value: object) -> str:
-    """A cell as a message shows it: short, and with nothing that a terminal would act on."""
-    text = str(value)
-    return repr(text if len(text) <= 40 else text[:37] + "...")
+    def blocks(self, wanted: Projection = None) -> Iterator[CellBlock]:
+        yield CellBlock(self.cells)

@@ -1,4 +1,4 @@
-"""What a fitted model wants of a file's columns."""
+"""The column types and levels that a fitted model expects of a file."""
 
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
@@ -7,10 +7,10 @@ import polars as pl
 
 from priory.data.schema import Holds, Kind, Schema
 from priory.features.categorical.levels import Levels
-from priory.io.files.columns import Want
+from priory.io.files.type_inference import ColumnSpec
 
 
-def wants_of(schema: Schema, scorers: object) -> dict[str, Want]:
+def wants_of(schema: Schema, scorers: object) -> dict[str, ColumnSpec]:
     """Each column's kind, and for categories the levels that the scorers know."""
     if schema.sparse:
         return {}
@@ -35,15 +35,15 @@ def _levels_in(part: object, seen: set[int]) -> Iterator[Levels]:
             yield from _levels_in(getattr(part, field.name), seen)
 
 
-def _want(schema: Schema, column: int, levels: list[pl.Series]) -> Want:
+def _want(schema: Schema, column: int, levels: list[pl.Series]) -> ColumnSpec:
     kind, holds = Kind(schema.kinds[column]), schema.holds[column]
     if kind in (Kind.IGNORE, Kind.TEXT):
-        return Want(kind.name.lower())
+        return ColumnSpec(kind.name.lower())
     if holds == Holds.STRINGS:
         strings = pl.concat([pl.Series(dtype=pl.String), *levels])
-        return Want("category", strings.unique(maintain_order=True))
+        return ColumnSpec("category", strings.unique(maintain_order=True))
     if holds == Holds.BOOLEANS:
-        return Want("category", pl.Series([False, True]))
+        return ColumnSpec("category", pl.Series([False, True]))
     if holds in (Holds.TIMES, Holds.DURATIONS):
-        return Want("time")
-    return Want("date" if holds == Holds.DATES else "number")
+        return ColumnSpec("time")
+    return ColumnSpec("date" if holds == Holds.DATES else "number")

@@ -1,4 +1,4 @@
-"""The quick way through a large delimited file, which makes no string of a cell.
+"""Blocks of a large delimited file, parsed without making a string of any cell.
 
 A kernel reads plain numbers where they stand. Other cells are numbered, and only the distinct
 ones go through their column's reader. The values are the same as by way of strings.
@@ -14,17 +14,17 @@ from numpy.typing import NDArray
 from priory.data.sparse import offsets_of
 from priory.features.text.spans import Index, Spans
 from priory.features.text.token_kernels import copy_spans
-from priory.io.files.block import Block
-from priory.io.files.columns import Column
+from priory.io.files.cell_block import CellBlock
+from priory.io.files.column_parser import ColumnParser
+from priory.io.files.file_format import MAX_CELL_BYTES
 from priory.io.files.formats.csv_scan import SPAN, padded, read_cells, strict_records
-from priory.io.files.rows import MAX_CELL_BYTES
 from priory.kernels.arrays import Bytes, Codes, Ints
 
 _FEW_LEVELS = 1_000
 _TILE_ROWS = 96
 
 
-class Records(Block):
+class UnparsedBlock(CellBlock):
     """Rows of strict CSV that are parsed only if their cells are asked for."""
 
     def __init__(
@@ -37,15 +37,15 @@ class Records(Block):
     def cells(self) -> pl.DataFrame:
         return self._parse(self._text[: self._row_starts[-1]].tobytes())
 
-    def take(self, rows: Ints) -> Block:
+    def take(self, rows: Ints) -> CellBlock:
         starts, stops = self._row_starts[rows], self._row_starts[rows + 1]
         offsets = offsets_of(stops - starts)
         chosen = np.empty(offsets[-1], np.uint8)
         copy_spans(self._text, starts, stops, offsets, chosen)
-        return Records(chosen, offsets, self._parse)
+        return UnparsedBlock(chosen, offsets, self._parse)
 
 
-class Scanned(Records):
+class ScannedBlock(UnparsedBlock):
     """Records whose wanted columns have been read, or numbered."""
 
     def __init__(self, text: Bytes, row_starts: Ints, scanner: "Scanner") -> None:
@@ -55,7 +55,7 @@ class Scanned(Records):
         # The distinct other cells, each cell's number, and its row unless every row has one.
         self.others: dict[str, tuple[Spans, Codes, Ints | None]] = {}
 
-    def read(self, name: str, column: Column) -> tuple[pl.Series, pl.Series]:
+    def read(self, name: str, column: ColumnParser) -> tuple[pl.Series, pl.Series]:
         if name not in self.others:
             return self.numbers[name], pl.Series(dtype=pl.UInt32)
         distinct, codes, rows = self.others[name]
@@ -69,7 +69,7 @@ class Scanned(Records):
             return values, pl.Series(unread)
         return self.numbers[name].clone().scatter(rows, values), pl.Series(rows[unread])
 
-    def without_blank_rows(self) -> Block:
+    def without_blank_rows(self) -> CellBlock:
         return self
 
 
@@ -80,7 +80,7 @@ class Scanner:
         self,
         separator: str,
         names: Sequence[str],
-        wanted: Mapping[str, Column],
+        wanted: Mapping[str, ColumnParser],
         parse: Callable[[bytes], pl.DataFrame],
     ) -> None:
         self.parse, self._separator, self._width = parse, ord(separator), len(names)
@@ -91,10 +91,10 @@ class Scanner:
         # Block after block holds the same few levels, so the last ones read are remembered.
         self._last: dict[str, tuple[dict[bytes, int], pl.Series, Ints]] = {}
 
-    def scan(self, records: bytes) -> Block:
-        return self._scan(records) or Block(self.parse(records))
+    def scan(self, records: bytes) -> CellBlock:
+        return self._scan(records) or CellBlock(self.parse(records))
 
-    def _scan(self, records: bytes) -> Scanned | None:
+    def _scan(self, records: bytes) -> ScannedBlock | None:
         text = padded(records)
         end, height = strict_records(text, 0, len(records), self._separator)
         if end != len(records) or end > MAX_CELL_BYTES:
@@ -109,7 +109,7 @@ class Scanner:
         )
         if not read_cells(text, *layout, *work, row_starts, numbers, starts, stops, others):
             return None
-        block = Scanned(text, row_starts, self)
+        block = ScannedBlock(text, row_starts, self)
         for at, name in enumerate(self._names):
             spans, rows = Spans(text, starts[at], stops[at]), None
             if self._roles[at] != SPAN:
@@ -123,7 +123,7 @@ class Scanner:
         return block
 
     def values(
-        self, name: str, column: Column, distinct: Spans
+        self, name: str, column: ColumnParser, distinct: Spans
     ) -> tuple[pl.Series, Ints, NDArray[np.uint32]] | None:
         """Some values, those that could not be read, and the place of each cell among them."""
         cells = []

@@ -11,16 +11,17 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from priory.errors import InputError
-from priory.io.files.block import flattened, unnamed
+from priory.io.files.cells import flattened, unnamed
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_CHARACTERS = 1_048_576, 16_384, 32_767
 # Numbers that a spreadsheet shows as they were typed: not 007, 1.50 or a 16-digit id.
 _PLAIN_NUMBER = re.compile(r"(?=.{1,15}$)(?!-0$)-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?")
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_STYLE = "font", "fill", "border", "alignment", "number_format", "protection"
 _SHAPES = {"date": "yyyy-mm-dd", "datetime": "yyyy-mm-dd hh:mm:ss", "time": "hh:mm:ss"}
 
 
-class Place(NamedTuple):
+class TablePosition(NamedTuple):
     """Where a table stands in a workbook, counting from 1."""
 
     sheet: str
@@ -29,7 +30,7 @@ class Place(NamedTuple):
     first_column: int
 
 
-def changed(workbook: bytes, place: Place, old: pl.DataFrame, new: pl.DataFrame) -> bytes:
+def changed(workbook: bytes, place: TablePosition, old: pl.DataFrame, new: pl.DataFrame) -> bytes:
     """The workbook with the cells in which `new` differs from `old`, and its added columns."""
     from openpyxl import load_workbook
 
@@ -46,7 +47,8 @@ def changed(workbook: bytes, place: Place, old: pl.DataFrame, new: pl.DataFrame)
             differs = unnamed(cells).ne_missing(before)
         else:
             differs, title = cells.is_not_null(), _set(sheet, place.header_row, column, cells.name)
-            title._style = copy(sheet.cell(place.header_row, column - 1)._style)
+            for part in _STYLE:
+                setattr(title, part, copy(getattr(sheet.cell(place.header_row, column - 1), part)))
         for row, value in zip(place.rows.filter(differs), cells.filter(differs), strict=True):
             _set(sheet, row, column, value)
     book.save(saved := io.BytesIO())

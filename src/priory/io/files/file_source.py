@@ -14,7 +14,7 @@ from priory.data.source import MemorySource, Result, Source
 from priory.data.survey import Survey, SurveyedSource, encoded
 from priory.data.table import Table
 from priory.io.files.datafile import Batch, DataFile
-from priory.io.files.rows import MOST_THREADS
+from priory.io.files.file_format import MOST_THREADS
 from priory.parallel import in_order
 
 IN_MEMORY_BYTES = 256 << 20

@@ -1,0 +1,44 @@
+"""Small conversions of polars columns that every format needs."""
+
+from datetime import time
+
+import polars as pl
+
+
+def unnamed(cells: pl.Series) -> pl.Series:
+    """The cells under a harmless name: polars takes one like `^a$` for a pattern."""
+    return cells.alias("cell")
+
+
+def flattened(frame: pl.DataFrame) -> pl.DataFrame:
+    """Lists, structs and the like as text, for formats that have no such cells."""
+    odd = [
+        pl.Series(name, [None if cell is None else str(cell) for cell in frame[name].to_list()])
+        for name, dtype in frame.schema.items()
+        if dtype.is_nested() or dtype in (pl.Binary, pl.Duration)
+    ]
+    return frame.with_columns(odd) if odd else frame
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    text = cells.fill_nan(None) if cells.dtype.is_float() else cells
+    text = text.cast(pl.String)
+    return text.str.strip_suffix(".0") if cells.dtype.is_float() else text
+
+
+def narrowed(cells: pl.DataFrame) -> pl.DataFrame:
+    """Whole numbers as integers and midnights as days, for formats that do not tell them apart."""
+    return pl.DataFrame(
+        {column.name: _narrowed(unnamed(column)) for column in cells.iter_columns()}
+    )
+
+
+def _narrowed(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.Null:
+        return column.cast(pl.String)
+    if column.dtype == pl.Float64:
+        whole = (column == column.round()) & (column.abs() < 2**53)
+        return column.cast(pl.Int64) if whole.all() and whole.any() else column
+    if column.dtype == pl.Datetime and (column.dt.time() == time()).all():
+        return column.cast(pl.Date)
+    return column

@@ -1,0 +1,63 @@
+"""`priory.read`: a whole file as one typed frame."""
+
+import logging
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from priory.io.files.cells import narrowed
+from priory.io.files.datafile import DataFile
+from priory.io.files.reading import Reading
+
+
+def read(
+    path: str | os.PathLike[str],
+    *,
+    label: str | None = None,
+    types: Mapping[str, str] | None = None,
+    **options: Any,
+) -> pl.DataFrame:
+    """Read any file that the command line reads, typed as training would type it.
+
+    What was skipped, merged or guessed is logged to `priory`.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A file, a folder, a glob, or "-" for standard input.
+    label : str, optional
+        A column to keep as it was typed.
+    types : mapping from str to str, optional
+        Overrides a column's type: "number", "category", "text", "date" or "ignore".
+    **options
+        `format`, `encoding`, `separator`, `header`, `decimal`, `dates`, `missing` and `sheet`,
+        as on the command line.
+
+    Returns
+    -------
+    polars.DataFrame
+
+    Examples
+    --------
+    >>> read("orders.csv", types={"zip": "category"}, dates="dmy")  # doctest: +SKIP
+    """
+    file = DataFile(path, Reading(**options), label=label, types=types)
+    batch = file.whole()
+    for note in file.notes:
+        logging.getLogger("priory").warning("%s: %s", file.name, note)
+    labels = [] if batch.labels is None else [batch.labels]
+    if file.rows.sparse:
+        return pl.DataFrame([*labels, *_dense_columns(batch.features, file)])
+    typed = {column.name: column for column in [*batch.features.iter_columns(), *labels]}
+    typed |= narrowed(pl.DataFrame([typed[name] for name in file.number_columns])).to_dict()
+    untyped = {*file.rows.no_features, *file.empty}
+    kept = (name for name in file.rows.columns if name in typed or name in untyped)
+    return pl.DataFrame([typed[name] if name in typed else batch.cells[name] for name in kept])
+
+
+def _dense_columns(matrix: Any, file: DataFile) -> list[pl.Series]:
+    file.rows.check_size(matrix.shape[0] * matrix.shape[1], "use sklearn's load_svmlight_file")
+    start = 0 if (matrix.indices == 0).any() else 1
+    return [pl.Series(str(at), row) for at, row in enumerate(matrix.T.toarray())][start:]
