@@ -139,7 +139,9 @@ def test_a_huge_cell_gives_no_nan(name, value, form):
 
 @pytest.mark.parametrize("likelihood", ["multinomial", "bernoulli", "complement", "gaussian"])
 def test_many_classes_build_no_rows_by_classes_matrix(likelihood):
-    X = sparse.random_array((20_000, 50), density=0.05, format="csr", random_state=0)
+    X = sparse.random_array(
+        (20_000, 50), density=0.05, format="csr", random_state=np.random.default_rng(0)
+    )
     y = np.arange(20_000) % 1_000
     NaiveBayes(likelihood).fit(X[:9], y[:9])  # compiling takes memory of its own
     tracemalloc.start()

@@ -208,7 +208,9 @@ def test_wide_table_with_a_little_evidence_in_every_column():
 
 
 def test_wide_sparse_table_with_an_interaction():
-    X = sparse.random_array((5000, 10_000), density=0.002, random_state=0, format="lil")
+    X = sparse.random_array(
+        (5000, 10_000), density=0.002, random_state=np.random.default_rng(0), format="lil"
+    )
     a, b = np.random.default_rng(0).random((2, 5000)) < 0.3
     X[:, [7]], X[:, [9000]] = a[:, None], b[:, None]
     assert accuracy(X.tocsr(), a ^ b, 4000) > 0.99

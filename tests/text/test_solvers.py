@@ -14,7 +14,9 @@ from priory.kernels.simd import LANES, aligned, padded
 
 
 def random_rows(n_rows, n_features):
-    dense = sparse.random_array((n_rows, n_features), density=0.5, random_state=0).toarray()
+    dense = sparse.random_array(
+        (n_rows, n_features), density=0.5, random_state=np.random.default_rng(0)
+    ).toarray()
     return dense, Rows.of(Sparse.from_scipy(sparse.csr_array(dense)))
 
 
