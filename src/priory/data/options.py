@@ -28,6 +28,9 @@ def prior_for(classes: Classes, class_prior: Any) -> Floats | None:
     if class_prior is None:
         return None
     if isinstance(class_prior, Mapping):
+        # Before NumPy 2.2, its dates and durations do not hash like Python's.
+        plain = {key.item(): p for key, p in class_prior.items() if isinstance(key, np.generic)}
+        class_prior = {**plain, **class_prior}
         if lacking := [label for label in classes.tolist() if label not in class_prior]:
             raise InputError(f"class_prior has no entry for the class {lacking[0]!r}")
         class_prior = [class_prior[label] for label in classes.tolist()]
