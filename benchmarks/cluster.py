@@ -14,7 +14,7 @@ from timing import header, row
 
 from priory import AugmentedNaiveBayes, NaiveBayes
 from priory.data.source import MemorySource
-from priory.workflow.training import fit
+from priory.workflow.training import Recipe
 
 
 class Weighing(MemorySource):
@@ -42,6 +42,6 @@ if __name__ == "__main__":
         y = rng.integers(n_classes, size=50_000)
         source = Weighing.of(make(rng, y), np.where(np.arange(len(y)) < 5_000, y, np.nan))
         source = Weighing(source.table, source.labels, source.classes)
-        model = fit(source, estimator._kind, unlabeled_weight=1, max_iter=1)
+        model = Recipe(estimator._kind, {"unlabeled_weight": 1, "max_iter": 1})(source)
         n_keys = sum(factor.n_keys for factor in model.summary.factors)
         row(name, f"{n_keys:,}", n_classes, *(f"{size / 1e3:,.0f} kB" for size in source.sizes))

@@ -7,17 +7,49 @@ from samples import counts, hidden, mixed
 from scipy import sparse
 from sklearn import naive_bayes
 from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from priory import AugmentedNaiveBayes, LabeledKFold, NaiveBayes
+from priory import AugmentedNaiveBayes, Classifier, LabeledKFold, NaiveBayes
 
 
 @parametrize_with_checks([NaiveBayes(), AugmentedNaiveBayes(), AugmentedNaiveBayes("averaged")])
 def test_estimator_checks(estimator, check):
     check(estimator)
+
+
+def folds_break_equivalence(estimator):
+    reason = "weights count relative to their mean, and a row's copies are other rows"
+    return {
+        f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")
+    }
+
+
+@pytest.mark.filterwarnings("ignore::priory.LeakWarning")
+@parametrize_with_checks([Classifier()], expected_failed_checks=folds_break_equivalence)
+def test_estimator_checks_of_the_default(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("names", [["ham", "spam"], [1, 2], [-1, 1]])
+def test_cross_val_predict_with_class_weights(names):
+    X, y = counts(n_classes=2)
+
+    def odds(class_weight):
+        model = Classifier(class_weight=class_weight)
+        shares = cross_val_predict(model, X, np.array(names)[y], cv=2, method="predict_proba")
+        return shares[:, 1] / shares[:, 0]
+
+    assert_allclose(odds({names[1]: 3, names[0]: 1}), 3 * odds(None))
+
+
+def test_a_fold_may_lack_a_weighted_class():
+    X, y = counts(n_classes=2)
+    y = np.array(["rare", *np.array(["ham", "spam"])[y[1:]]])
+    with pytest.warns(UserWarning, match="'rare', which is not among"):
+        assert len(cross_val_predict(Classifier(class_weight={"rare": 5}), X, y, cv=2)) == len(y)
 
 
 @pytest.mark.parametrize(

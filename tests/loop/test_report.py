@@ -15,7 +15,7 @@ from priory import AugmentedNaiveBayes, Classifier, NaiveBayes
 from priory.data.source import MemorySource
 from priory.model.curves import curves
 from priory.workflow.evaluation import contribution
-from priory.workflow.training import fit
+from priory.workflow.training import Recipe
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 HOSTILE = '"><img src=x><script>1</script>{{7*7}}\u202e'
@@ -71,7 +71,7 @@ def test_contribution_compares_the_same_folds():
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=600)
     source = MemorySource.of(rng.normal(0.4 * y[:, None], size=(600, 60)), hidden(y, 20))
-    found = contribution(source, lambda rows: fit(rows, "naive", unlabeled_weight=1), 2, 0)
+    found = contribution(source, Recipe("naive", {"unlabeled_weight": 1}), 2)
     assert found.fixed > found.broken
     assert (found.fixed - found.broken) / 20 == pytest.approx(
         found.using.accuracy - found.without.accuracy

@@ -9,7 +9,8 @@ from scipy.special import log_softmax
 from priory.backprop.losses import softmax_cross_entropy
 from priory.backprop.network import Network
 from priory.data.convert import as_table
-from priory.ensemble.stacking import Candidate, learn_weights
+from priory.ensemble.stacking import learn_weights
+from priory.experts.base import OutOfFold
 from priory.experts.boosting import kernels as trees
 from priory.experts.boosting import splitting as growing
 from priory.experts.logistic_solver import Dense, fit_logistic
@@ -147,7 +148,7 @@ def noisy_votes(n_rows):
 
 
 def weights_of(evidence, classes, weight, intercepts=None):
-    candidate = Candidate(evidence, 0.3, 1.0, None, intercepts=intercepts)
+    candidate = OutOfFold(evidence, 0.3, None, penalty=1.0, intercepts=intercepts)
     return learn_weights([candidate], classes, weight, np.full(3, 100.0))
 
 

@@ -9,15 +9,16 @@ from samples import mixed
 from scipy import stats
 
 import priory
+from priory.data.folds import FoldPlan
 from priory.data.source import MemorySource
-from priory.ensemble.registry import table_candidates
+from priory.ensemble.registry import EXPERTS, fit_experts
 from priory.errors import InputError
+from priory.experts.base import TrainingData
 from priory.experts.boosting.scorer import Trees
-from priory.experts.inducing_points import Landmarks
+from priory.experts.inducing_points import InducingPoints
 from priory.experts.knn.scorer import Neighbors
-from priory.experts.mlp.scorer import Committee
+from priory.experts.mlp.scorer import Perceptrons
 from priory.experts.student_t.scorer import StudentDensities
-from priory.experts.tabular import held_out_parts
 from priory.generative.counting import count
 from priory.likelihoods.base import margin
 
@@ -41,8 +42,8 @@ def source():
 def scorers(source):
     """One of every kind, at weight 1."""
     rng, found = np.random.default_rng(0), {}
-    parts = held_out_parts(source.labels, rng)
-    for candidate in table_candidates(source.sample(), np.arange(6), parts, rng):
+    data = TrainingData(source.sample(), FoldPlan.of(source.labels.index, 10))
+    for candidate in fit_experts(EXPERTS, data, rng):
         counted = count(source, candidate.factors).scorers()
         for scorer in candidate.finish(np.ones(candidate.evidence.shape[1]), counted):
             found[type(scorer).__name__] = scorer
@@ -55,7 +56,7 @@ def evidence(scorer, table):
     return scores
 
 
-KINDS = ["Trees", "Landmarks", "StudentDensities", "Lookup", "Committee", "Neighbors"]
+KINDS = ["Trees", "InducingPoints", "StudentDensities", "Lookup", "Perceptrons", "Neighbors"]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -91,7 +92,7 @@ def test_trees_against_a_walk(scorers, source):
 
 
 def test_landmarks_against_their_formula(scorers, source):
-    scorer = scorers["Landmarks"]
+    scorer = scorers["InducingPoints"]
     rows = source.table.read(scorer.view).astype(float)
     distances = (((rows[:, None] - scorer.points) * scorer.scale) ** 2).sum(axis=2)
     expected = (1 / (1 + distances) - scorer.typical) @ scorer.weights
@@ -115,7 +116,7 @@ def test_neighbors_against_their_formula(scorers, source):
 
 
 def test_committee_against_its_networks(scorers, source):
-    scorer, expected = scorers["Committee"], 0
+    scorer, expected = scorers["Perceptrons"], 0
     for i, outputs in enumerate(scorer.outputs):
         units = source.table.read(scorer.view).astype(float)
         for layer in (scorer.inputs[i], *scorer.hidden[:, i]):
@@ -173,10 +174,10 @@ def with_cell(array, at, value):
         (Trees, "offsets", lambda offsets: offsets + 1),
         (Trees, "values", lambda values: values[:, 1:]),
         (Trees, "view", lambda view: replace(view, kept=view.kept + 99)),
-        (Landmarks, "weights", lambda weights: weights * np.nan),
-        (Landmarks, "view", lambda view: replace(view, places=view.places - 1)),
-        (Landmarks, "view", lambda view: replace(view, places=view.places[1:])),
-        (Committee, "inputs", lambda inputs: inputs[:, 1:]),
+        (InducingPoints, "weights", lambda weights: weights * np.nan),
+        (InducingPoints, "view", lambda view: replace(view, places=view.places - 1)),
+        (InducingPoints, "view", lambda view: replace(view, places=view.places[1:])),
+        (Perceptrons, "inputs", lambda inputs: inputs[:, 1:]),
         (Neighbors, "offsets", lambda offsets: with_cell(offsets, -1, 999)),
         (Neighbors, "points", lambda points: points[1:]),
         (Neighbors, "softness", lambda softness: 0.0),

@@ -4,6 +4,7 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import softmax
 
+from priory.data.folds import FoldPlan
 from priory.data.labels import Labels
 from priory.data.sparse import Sparse
 from priory.experts.text import em_kernels as kernels
@@ -70,18 +71,17 @@ def test_shares_agree_with_their_slow_twin(n_classes):
     np.testing.assert_allclose(scores, padded(expected), rtol=1e-3)
 
 
-def test_each_lane_minimizes_its_own_squared_hinge(monkeypatch):
-    monkeypatch.setattr(margins, "_PASSES", 300)
-    monkeypatch.setattr(margins, "_BALANCE", 0)
+def test_each_lane_minimizes_its_own_squared_hinge():
+    settings = margins.SVMSettings(n_passes=300, balance=0)
     dense, rows = random_rows(30, 6)
     rng = np.random.default_rng(0)
     signs, weight = rng.integers(-1, 2, size=(30, 3)), rng.uniform(0.5, 2, 30)
     emphasis = rng.uniform(0.5, 2, 6).astype(np.float32)
-    found = margins._against_rest(rows, padded(signs), weight, emphasis, rng)
+    found = margins._one_vs_rest(settings, rows, padded(signs), weight, emphasis, rng)
     for lane, sign in enumerate(signs.T):
         plus, minus = (1 + (dense[sign == side] > 0).sum(axis=0) for side in (1, -1))
         freedom = emphasis * np.abs(np.log(plus / plus.sum() / (minus / minus.sum())))
-        slack = margins._SLACK * (dense[sign != 0] ** 2 @ freedom).mean()
+        slack = settings.slack * (dense[sign != 0] ** 2 @ freedom).mean()
 
         def objective(w, sign=sign, freedom=freedom, slack=slack):
             shortfall = (sign**2 - sign * (dense @ w)).clip(0)
@@ -90,13 +90,13 @@ def test_each_lane_minimizes_its_own_squared_hinge(monkeypatch):
         np.testing.assert_allclose(found[:, lane], minimize(objective, np.zeros(6)).x, atol=0.02)
 
 
-def test_rivals_minimize_the_multi_class_squared_hinge(monkeypatch):
-    monkeypatch.setattr(margins, "_RIVAL_PASSES", 300)
+def test_the_multiclass_machine_minimizes_its_squared_hinge():
+    settings = margins.SVMSettings(n_multiclass_passes=300)
     dense, rows = random_rows(40, 4)
     rng = np.random.default_rng(0)
     index, weight = rng.integers(18, size=40).astype(np.int32), rng.uniform(0.5, 2, 40)
     freedom, members = rng.uniform(0.5, 2, 4), np.eye(18)[index]
-    slack = margins._SLACK * (dense**2 @ freedom).mean()
+    slack = settings.slack * (dense**2 @ freedom).mean()
 
     def objective(flat, seen):
         table = flat.reshape(4, 18)
@@ -106,14 +106,14 @@ def test_rivals_minimize_the_multi_class_squared_hinge(monkeypatch):
         return (table**2 / freedom[:, None]).sum() + hinge / slack
 
     turns = np.arange(40)
-    plan = margins.Folds(turns, turns)
-    found = margins.fit_against_rivals(rows, Labels(index, weight, 18), plan, rng, freedom)
+    plan = FoldPlan(turns, index, [turns])
+    found = margins.fit_multiclass(settings, rows, Labels(index, weight, 18), plan, rng, freedom)
     tables = [minimize(objective, np.zeros(72), turns % 4 != f).x.reshape(4, 18) for f in range(4)]
     np.testing.assert_allclose(found.weights, np.mean(tables, axis=0), atol=5e-3)
     np.testing.assert_allclose(found.held_out[1::4], dense[1::4] @ tables[1], atol=5e-3)
 
 
-@pytest.mark.parametrize("fit", [margins.fit_against_rest, margins.fit_against_rivals])
+@pytest.mark.parametrize("fit", [margins.fit_one_vs_rest, margins.fit_multiclass])
 @pytest.mark.parametrize(("n_classes", "stride"), [(2, 1), (3, 1), (7, 1), (3, 4), (19, 4)])
 def test_held_out_margins_never_saw_their_own_label(fit, n_classes, stride):
     _, rows = random_rows(40, 30)
@@ -121,8 +121,8 @@ def test_held_out_margins_never_saw_their_own_label(fit, n_classes, stride):
 
     def held_out(index):
         labels, rng = Labels(index, np.ones(40), n_classes), np.random.default_rng(0)
-        plan = margins.Folds(np.arange(40), np.arange(0, 40, stride))
-        return fit(rows, labels, plan, rng, np.ones(30)).held_out
+        plan = FoldPlan(np.arange(40), index, [np.arange(0, 40, stride)])
+        return fit(margins.SVMSettings(), rows, labels, plan, rng, np.ones(30)).held_out
 
     relabeled = np.where(np.arange(40) == 0, np.int32(1), index)
     np.testing.assert_allclose(held_out(relabeled)[0], held_out(index)[0], atol=1e-6)

@@ -44,11 +44,11 @@ def audit(
     from priory.workflow.audit import audit as audited
 
     file = steps.open_to_train(path, label, training, reading)
-    output, learner = findings.destination(output, file), steps.learner(file, training)
+    output, recipe = findings.destination(output, file), steps.recipe(file, training)
     with steps.learning(file, "Auditing") as source:
         steps.require_labels(file, source)
-        doubted = audited(source, learner, training.model, training.seed)
-        order = [] if output else findings.telling_columns(file, source, learner)
+        doubted = audited(source, recipe)
+        order = [] if output else findings.telling_columns(file, source, recipe)
     console = terminal.err if output == "-" else terminal.out
     console.say(
         (terminal.clipped(file.name, 200), "bold"),

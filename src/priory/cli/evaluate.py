@@ -42,7 +42,7 @@ def evaluate(
         file = steps.open_to_train(first, label, training, reading)
         with steps.learning(file, "Cross-validating") as source:
             steps.require_labels(file, source)
-            scores = cross_validate(source, steps.learner(file, training), folds, training.seed)
+            scores = cross_validate(source, steps.recipe(file, training), folds)
         how = f", each held out in one of {min(folds, scores.n_rows)} folds"
         how += f" (a sample of {source.n_labeled:,})" * (scores.n_rows < source.n_labeled)
     if as_json:

@@ -71,7 +71,8 @@ def explain(
     if second is None and not is_model(first):
         file = steps.open_to_train(first, label, training, reading)
         with steps.learning(file, "Training") as source:
-            model = steps.learner(file, training)(source)
+            steps.require_labels(file, source)
+            model = steps.recipe(file, training)(source)
     else:
         model = saved_model(first, training)
         if second is None:

@@ -55,9 +55,9 @@ def fill(
     output = output or ("-" if path == "-" else steps.beside(file, "-filled" + usual_ending(file)))
     check_output(output, file)
     console = terminal.err if output == "-" else terminal.out
-    model, source = steps.trained(file, training, scheduler)
-    show_training(console, file, source, model)
-    guesser = Guesser(model, file, min_confidence, proba)
+    fitted, source = steps.trained(file, training, scheduler)
+    show_training(console, file, source, fitted.assessed)
+    guesser = Guesser(fitted.model, file, min_confidence, proba)
     said = set(file.notes)
     steps.deliver(output, steps.answered(file, "Filling", guesser.filled), file)
     terminal.show_notes(note for note in file.notes if note not in said)

@@ -20,12 +20,13 @@ from priory.errors import InputError
 from priory.io.files import DataFile, check_output, write
 from priory.io.files.column_names import unique_names
 from priory.io.files.formats import format_class
-from priory.model.cross_validation import Learner
+from priory.io.files.names import unique_names
 from priory.model.model import Model
 from priory.model.ranking import rank
 from priory.report import terminal
 from priory.report.row_listing import telling_first
 from priory.workflow.evaluation import Evaluation, evaluate
+from priory.workflow.training import Recipe
 
 _WITH_COLUMNS = ("csv", "parquet", "xlsx", "jsonl", "arff")
 _FEW_COLUMNS, _RANKING_ROWS = 3, 500
@@ -112,12 +113,12 @@ def cells_at(file: DataFile, rows: pl.Series) -> pl.DataFrame:
     return pl.concat(parts)[back]
 
 
-def telling_columns(file: DataFile, source: Source, learner: Learner) -> list[str]:
+def telling_columns(file: DataFile, source: Source, recipe: Recipe) -> list[str]:
     """The columns to show of a row. A quick model of a few rows puts them in order."""
     terms: Sequence[tuple[str, float]] = ()
     if len(file.features) > _FEW_COLUMNS and len(source.classes) > 1:
         sample = source.sample(_RANKING_ROWS)
-        terms = rank(learner(MemorySource(*sample, source.classes)), sample.table).terms
+        terms = rank(recipe(MemorySource(*sample, source.classes)), sample.table).terms
     return telling_first(file, source.schema, terms)
 
 

@@ -13,14 +13,14 @@ from priory.cli import steps
 from priory.data.labels import Labels, class_series, encode_labels
 from priory.data.source import MemorySource, Source
 from priory.io.files.answers import Answers
-from priory.io.files.cells import as_text
-from priory.io.files.messages import counted
-from priory.io.files.spellings import MISSING, value_key
-from priory.model.cross_validation import Learner
-from priory.report.evidence_bars import percent
-from priory.report.row_listing import show_fields
+from priory.io.files.columns import as_text
+from priory.io.files.rows import counted
+from priory.io.files.words import MISSING, value_key
+from priory.report.explaining import percent
+from priory.report.listing import show_fields
 from priory.report.terminal import clipped, out, visible
 from priory.workflow.suggestions import suggest
+from priory.workflow.training import Recipe
 
 _ROUND = 10  # answers, after which the model learns anew
 _ALWAYS_LISTED = 12
@@ -41,11 +41,10 @@ class Interview:
         self,
         answers: Answers,
         source: Source,
-        learner: Learner,
+        recipe: Recipe,
         columns: Sequence[str],
-        seed: int,
     ) -> None:
-        self.answers, self.learner, self.columns, self.seed = answers, learner, columns, seed
+        self.answers, self.recipe, self.columns = answers, recipe, columns
         self.sample = source.sample()
         self.known = as_text(class_series(source.classes)).to_list()
         self.picks: list[_Pick] = []
@@ -92,7 +91,7 @@ class Interview:
         labels = Labels(index, labels.weight[kept], len(classes))
         source = MemorySource(table.take(kept), labels, classes)
         with steps.working("Choosing rows"):
-            self.picks += map(_Pick._make, suggest(source, self.learner, n, self.seed).rows())
+            self.picks += map(_Pick._make, suggest(source, self.recipe, n).rows())
 
     def _show(self, pick: _Pick, place: str) -> None:
         out.say("\n", (f"Row {pick.row + 1:,}", "bold"), (f"  ({place})", "dim"))

@@ -60,8 +60,8 @@ def report(
         output = _page_name(output, file)
         with steps.learning(file, "Cross-validating") as source:
             steps.require_labels(file, source)
-            learner = steps.learner(file, training)
-            contents = Contents.cross_validated(source, learner, folds, training.seed)
+            recipe = steps.recipe(file, training)
+            contents = Contents.cross_validated(source, recipe, folds)
     order = telling_first(file, contents.model.schema, contents.overview.columns.rows())
     cells = findings.cells_at(file, contents.doubted["row"][:ROWS_TO_CHECK])[order]
     write_page(output, contents, cells, Path(file.name).name or file.name)

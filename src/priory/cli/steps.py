@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -23,13 +23,12 @@ from priory.errors import InputError
 from priory.io.cluster import connected
 from priory.io.files import Batch, DataFile, Reading, write
 from priory.io.files.amounts import refuse_amounts
-from priory.io.files.file_source import source_of
-from priory.io.files.model_columns import wants_of
-from priory.model.cross_validation import Learner
+from priory.io.files.source import source_of
+from priory.io.files.wants import wants_of
 from priory.model.model import Model
 from priory.report import terminal
 from priory.workflow.leaks import leak_warning
-from priory.workflow.training import assessed, fit
+from priory.workflow.training import Fitted, Recipe, train
 
 Update = Callable[[str, float | None], None]
 
@@ -116,16 +115,14 @@ def learning(file: DataFile, task: str, scheduler: str | None = None) -> Iterato
         terminal.err.say(("Warning: ", "bold yellow"), terminal.visible(leak))
 
 
-def learner(file: DataFile, training: TrainingOptions) -> Learner:
-    """Fits the model that the options ask for to rows of this file."""
-    options = {"random_state": training.seed} if training.model in ("auto", "neural") else {}
-
-    def learn(source: Source) -> Model:
-        require_labels(file, source)
-        model = fit(source, training.model, types=file.feature_types or None, **options)
-        return replace(model, training=replace(model.training, label=file.label))
-
-    return learn
+def recipe(file: DataFile, training: TrainingOptions) -> Recipe:
+    """The model that the options ask for."""
+    kind, options = training.model, dict[str, Any](types=file.feature_types or None)
+    if kind in ("auto", "neural"):
+        options["random_state"] = training.seed
+    elif kind != "naive":
+        return Recipe("augmented", options | {"structure": kind}, training.seed, file.label)
+    return Recipe(kind, options, training.seed, file.label)
 
 
 def require_labels(file: DataFile, source: Source) -> None:
@@ -138,10 +135,13 @@ def require_labels(file: DataFile, source: Source) -> None:
 
 def trained(
     file: DataFile, training: TrainingOptions, scheduler: str | None = None
-) -> tuple[Model, Source]:
+) -> tuple[Fitted, Source]:
     """Fit a model and estimate its accuracy."""
     with learning(file, "Training", scheduler) as source:
-        return assessed(learner(file, training)(source), source), source
+        require_labels(file, source)
+        fitted = train(source, recipe(file, training))
+        _ = fitted.assessed  # while the progress shows
+        return fitted, source
 
 
 def open_to_predict(

@@ -62,15 +62,15 @@ def suggest(
         raise InputError("--interactive needs the terminal for itself, so name files in place of -")
     file = _opened(path, label, new_label, training, reading)
     output = _answers_file(file, output) if interactive else findings.destination(output, file)
-    learner, console = (
-        steps.learner(file, training),
+    recipe, console = (
+        steps.recipe(file, training),
         terminal.err if output == "-" else terminal.out,
     )
     with steps.learning(file, "Choosing rows") as source:
         if source.n_labeled == source.n_rows:
             raise InputError(f"every row of {file.name} has a label, so there is none to suggest")
-        order = findings.telling_columns(file, source, learner) if interactive or not output else []
-        picks = None if interactive else suggested(source, learner, number, training.seed)
+        order = findings.telling_columns(file, source, recipe) if interactive or not output else []
+        picks = None if interactive else suggested(source, recipe, number)
     unlabeled = f"{source.n_rows - source.n_labeled:,} of {source.n_rows:,} rows"
     console.say((terminal.clipped(file.name, 200), "bold"), f": {unlabeled} have no label.")
 
@@ -80,7 +80,7 @@ def suggest(
 
         assert output
         answers = Answers(file, file.label or new_label or "", output)
-        Interview(answers, source, learner, order, training.seed).run(number)
+        Interview(answers, source, recipe, order).run(number)
         if answers.given:
             again = shlex.join(["priory", "suggest", output, "--label", answers.column, "-i"])
             console.say("To go on: ", (terminal.visible(again), "cyan"))

@@ -33,7 +33,6 @@ def train(
     from priory.cli import steps
     from priory.io.files.formats import format_by_extension
     from priory.io.files.output import check_place
-    from priory.model.ranking import ranked
     from priory.model.storage.files import save
     from priory.report import terminal
     from priory.report.training_summary import show_training
@@ -44,7 +43,7 @@ def train(
     inputs = {part.origin.path.resolve() for part in file.parts}
     if output == "-" or format_by_extension(output) or Path(output).resolve() in inputs:
         raise InputError(f"{output} is no name for a model; -o takes one such as model.priory")
-    model, source = steps.trained(file, training, scheduler)
-    show_training(terminal.out, file, source, model)
-    save(ranked(model, source), output)
+    fitted, source = steps.trained(file, training, scheduler)
+    show_training(terminal.out, file, source, fitted.assessed)
+    save(fitted.complete, output)
     terminal.out.say("Saved ", (terminal.visible(output), "bold"))

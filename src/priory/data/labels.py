@@ -33,13 +33,15 @@ class Labels:
     weight: Floats
     n_classes: int
     shares: Floats | None = None  # (rows, classes), with the weights in; overrides the others
+    targets: Floats | None = None  # for a regression, whose one class means that there is one
 
     def __len__(self) -> int:
         return len(self.index)
 
     def __getitem__(self, rows: slice | Ints) -> Labels:
         shares = None if self.shares is None else self.shares[rows]
-        return Labels(self.index[rows], self.weight[rows], self.n_classes, shares)
+        targets = None if self.targets is None else self.targets[rows]
+        return Labels(self.index[rows], self.weight[rows], self.n_classes, shares, targets)
 
     @property
     def labeled(self) -> Ints:
@@ -64,6 +66,12 @@ class Labels:
     def as_one_class(self) -> Labels:
         """Every labeled row with weight 1 in a single class, which makes sums count rows."""
         return Labels(np.minimum(self.index, 0), np.ones(len(self)), 1)
+
+    def without(self, rows: Ints) -> Labels:
+        """These rows keep their places, and weigh nothing."""
+        weight = self.weight.copy()
+        weight[rows] = 0
+        return Labels(self.index, weight, self.n_classes)
 
     def hiding(self, rows: Ints) -> Labels:
         index = self.index.copy()

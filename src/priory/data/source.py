@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -24,6 +25,7 @@ from priory.data.sampling import sample_limit, sampled_rows, text_limit
 from priory.data.schema import Kind, Schema
 from priory.data.table import Table, View
 from priory.errors import InputError, LimitError
+from priory.kernels.arrays import Floats
 
 Result = TypeVar("Result")
 
@@ -37,6 +39,12 @@ class Sample(NamedTuple):
 
     def take(self, rows: Any) -> Sample:
         return Sample(self.table.take(rows), self.labels[rows])
+
+    def copy(self) -> Sample:
+        """Rows that the caller cannot change, and that keep no larger table alive."""
+        rows = np.arange(self.table.n_rows)
+        table = self.table if self.table.is_taken else self.table.take(rows)
+        return Sample(table.with_schema(table.schema), self.labels[rows])
 
     def bounded(self, limit: int) -> Sample:
         """About `limit` labeled rows and as many unlabeled ones, in order, with every class."""
@@ -129,6 +137,11 @@ class MemorySource(Source):
 
         schema = guess_kinds(self.sample(_TYPING_ROWS).table, types)
         return MemorySource(self.table.with_schema(schema), self.labels, self.classes)
+
+    def with_targets(self, targets: Floats) -> MemorySource:
+        """For a regression. There is one for each of the caller's rows."""
+        own = targets[self.table.row_numbers(np.arange(self.n_rows))]
+        return MemorySource(self.table, replace(self.labels, targets=own), self.classes)
 
     def with_classes(self, classes: Classes) -> MemorySource:
         """The same rows, with their labels numbered among these classes."""

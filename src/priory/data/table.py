@@ -132,6 +132,11 @@ class Table(ABC):
         part.origin, part._whole = origin, (self, rows)
         return part
 
+    @property
+    def is_taken(self) -> bool:
+        """Whether `take` made this table, which then has its own copy of the cells."""
+        return self._whole is not None and not isinstance(self._whole[1], slice)
+
     def row_numbers(self, rows: Ints) -> Ints:
         """Where these rows stand in the user's data, from 0."""
         return rows + self.origin if isinstance(self.origin, int) else self.origin[rows]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -11,57 +11,69 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from priory.backprop.losses import softmax_cross_entropy
-from priory.data.labels import Classes, Labels
-from priory.data.options import non_negative, whole
+from priory.data.folds import FoldPlan
+from priory.data.labels import Labels
+from priory.data.options import whole
 from priory.data.schema import Kind
 from priory.data.source import Sample, Source
 from priory.data.table import Table
-from priory.ensemble.stacking import Candidate, Weights, learn_weights
-from priory.errors import InputError
+from priory.ensemble import registry
+from priory.ensemble.class_weights import log_class_weights
+from priory.ensemble.stacking import Weights, learn_weights
+from priory.experts.base import OutOfFold, TrainingData
+from priory.experts.tabular import FEW_LABELS, MANY_LABELS, SOME_LABELS
+from priory.experts.text.any_text import keeping_prior
 from priory.generative.counting import count
 from priory.kernels.arrays import Floats, Ints
 from priory.kernels.softmax import softmax
-from priory.model.cross_validation import accuracy_and_interval
+from priory.model.cross_validation import MOST_SCORES, accuracy_and_interval, plan_folds
 from priory.model.model import Model, Training
 from priory.parallel import run_all
 
 Result = TypeVar("Result")
 
-_MOST_SCORES = 2**23  # sample rows times classes
+_HOLDOUT_SHARE = 8  # one part in this many
+_HOLDOUT_ROWS, _HOLDOUT_SCORES = (800, 8_000), 2**19  # enough to judge a dozen weights
+_MANY_TEXTS, _FEW_CLASSES = 6_000, 4  # short of these, the folds of text fit into spare lanes
+
+
+class Stack(NamedTuple):
+    """The experts that were kept, and their weights."""
+
+    plan: FoldPlan
+    fits: list[OutOfFold]
+    weights: Weights
 
 
 def fit_default(source: Source, class_weight: Any = None, random_state: int | None = 0) -> Model:
-    sample = source.sample(_MOST_SCORES // len(source.classes))
-    emphasis = _log_class_weights(class_weight, source.classes, sample.labels.class_weights())
+    sample = source.sample(MOST_SCORES // len(source.classes))
+    emphasis = log_class_weights(class_weight, source.classes, sample.labels.class_weights())
     sample, unit = _in_rows(sample)
-    held, candidates, weights = _judge(sample, random_state, every_row=False)
+    plan, fits, weights = _stack(sample, random_state, every_row=False)
 
-    used = [pair for pair in zip(candidates, weights.terms, strict=True) if pair[1].any()]
-    factors = [factor for candidate, _ in used for factor in candidate.factors]
+    used = [pair for pair in zip(fits, weights.terms, strict=True) if pair[1].any()]
+    factors = [factor for fit, _ in used for factor in fit.factors]
     counted = iter(count(_Rescaled(source, unit), factors).scorers() if factors else ())
-    tasks = [(each, terms, list(islice(counted, len(each.factors)))) for each, terms in used]
+    tasks = [(fit, terms, list(islice(counted, len(fit.factors)))) for fit, terms in used]
     finished = run_all(lambda task: task[0].finish(*task[1:]), tasks)
     scorers = [scorer for some in finished for scorer in some]
 
     training = Training(source.n_rows, source.n_labeled)
     if source.n_labeled > 1:
-        labels = sample.labels[sample.labels.labeled[held]]
-        accuracy, interval = _expected_accuracy(
-            (weights.held_out + emphasis).argmax(axis=1), labels
-        )
+        labels = sample.labels[sample.labels.labeled[plan.validation]]
+        guesses = (weights.held_out + emphasis).argmax(axis=1)
+        accuracy, interval = _expected_accuracy(guesses, labels)
         training = replace(training, expected_accuracy=accuracy, accuracy_interval=interval)
     bias = weights.bias
-    if not len(source.schema.of_kind(Kind.NUMBER, Kind.CATEGORY, Kind.DATE)):
-        from priory.experts.text.expert import keeping_prior
-
+    if _is_text_alone(sample):
         bias, scorers = keeping_prior(bias, scorers, sample.labels.class_weights())
     return Model(source.schema, source.classes, bias + emphasis, tuple(scorers), training=training)
 
 
 def held_out_probabilities(sample: Sample, random_state: int | None = 0) -> Floats:
     """(labeled rows, classes): what the recipe makes of each row without knowing its label."""
-    held, _, weights = _judge(_in_rows(sample)[0], random_state, every_row=True)
-    scores = weights.held_out[np.argsort(held)]
+    plan, _, weights = _stack(_in_rows(sample)[0], random_state, every_row=True)
+    scores = weights.held_out[np.argsort(plan.validation)]
     softmax(scores)
     return scores
 
@@ -73,69 +85,52 @@ def _expected_accuracy(guesses: Ints, labels: Labels) -> tuple[float, tuple[floa
     return accuracy_and_interval(better.astype(np.float64), labels.weight)
 
 
-class _Verdict(NamedTuple):
-    held: Ints  # among the labeled rows, those that the weights were learned on
-    candidates: list[Candidate]
-    weights: Weights
+def _is_text_alone(sample: Sample) -> bool:
+    return not len(sample.table.schema.of_kind(Kind.NUMBER, Kind.CATEGORY, Kind.DATE))
 
 
-def _judge(sample: Sample, random_state: int | None, every_row: bool) -> _Verdict:
+def _sized(plan: FoldPlan, sample: Sample, every_row: bool) -> FoldPlan:
+    """As many folds as pay for their time; with plenty of labels, a single holdout."""
+    n_rows, n_classes = len(plan.turns), sample.labels.n_classes
+    if _is_text_alone(sample):
+        if every_row or n_rows < _MANY_TEXTS or n_classes <= _FEW_CLASSES:
+            return plan
+        return plan.holdout(min(1 / 4, _MANY_TEXTS / n_rows))
+    minority = n_rows - sample.labels.class_rows().max()
+    if n_rows >= MANY_LABELS and minority >= MANY_LABELS / _HOLDOUT_SHARE and not every_row:
+        wanted = np.clip(
+            min(n_rows // _HOLDOUT_SHARE, _HOLDOUT_SCORES // n_classes), *_HOLDOUT_ROWS
+        )
+        return plan.holdout(min(wanted / n_rows, 1 / 5))
+    # Each fold's network also predicts, so with some labels more folds are worth it.
+    return plan.split(
+        10 if SOME_LABELS <= n_rows <= FEW_LABELS else 5 if n_rows < MANY_LABELS else 3
+    )
+
+
+def _stack(sample: Sample, random_state: int | None, every_row: bool) -> Stack:
     seed = None if random_state is None else whole("random_state", random_state, 0)
-    table_rng, text_rng = np.random.default_rng(seed).spawn(2)
-    schema, labels = sample.table.schema, sample.labels[sample.labels.labeled]
-    held, candidates = np.arange(len(labels)), []
-    if labels.n_classes > 1:
-        if len(columns := schema.of_kind(Kind.NUMBER, Kind.CATEGORY, Kind.DATE)):
-            from priory.ensemble.registry import table_candidates
-            from priory.experts.tabular import held_out_parts
+    rng = np.random.default_rng(seed)
+    data = TrainingData(sample, _sized(plan_folds(sample, 5, rng), sample, every_row))
+    fits = registry.fit_experts(registry.EXPERTS, data, rng) if data.labels.n_classes > 1 else []
+    held, totals = data.labels[data.plan.validation], data.labels.class_weights()
 
-            parts = held_out_parts(labels, table_rng, every_row)
-            held = np.concatenate(parts)
-            candidates += table_candidates(sample, columns, parts, table_rng)
-        if len(columns := schema.of_kind(Kind.TEXT)):
-            from priory.experts.text.expert import judges_of, text_candidates
+    def weigh(fits: list[OutOfFold]) -> tuple[float, Stack]:
+        weights = learn_weights(fits, held.index, held.weight, totals)
+        loss = softmax_cross_entropy(weights.held_out.copy(), held.index, held.weight)
+        return loss, Stack(data.plan, fits, weights)
 
-            if not candidates and not every_row:
-                held = judges_of(labels, text_rng)
-            candidates += text_candidates(sample, columns, held, text_rng)
-    judges = labels[held]
-
-    def weigh(candidates: list[Candidate]) -> tuple[float, _Verdict]:
-        weights = learn_weights(candidates, judges.index, judges.weight, labels.class_weights())
-        loss = softmax_cross_entropy(weights.held_out.copy(), judges.index, judges.weight)
-        return loss, _Verdict(held, candidates, weights)
-
-    least, verdict = weigh(candidates)
-    if len(held) < len(labels):
-        # With this many labels, a candidate that adds nothing shows, and predicting skips it.
-        pairs = zip(candidates, verdict.weights.terms, strict=True)
-        useful = [candidate for candidate, terms in pairs if terms.any()]
-        if len(useful) < len(candidates):
-            least, verdict = weigh(useful)
-        for candidate in reversed(useful):
-            loss, without = weigh([each for each in verdict.candidates if each is not candidate])
-            if loss <= least * (1 + candidate.least_gain):
-                least, verdict = loss, without
-    return verdict
-
-
-def _log_class_weights(class_weight: Any, classes: Classes, totals: Floats) -> Floats:
-    """Weighing a class's rows by w multiplies its odds by w, and changes nothing else."""
-    if class_weight is None:
-        return np.zeros(len(classes))
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        return np.asarray(-np.log((totals / totals.sum()).clip(1e-12)))
-    if not isinstance(class_weight, Mapping):
-        raise InputError(f'class_weight must be "balanced" or a dict, not {class_weight!r}')
-    known = classes.tolist()
-    # A fold of a cross-validation may lack a class, so an extra key is a typo only beside a gap.
-    unknown = [label for label in class_weight if label not in known]
-    if unknown and any(label not in class_weight for label in known):
-        raise InputError(f"class_weight names {unknown[0]!r}, which is not among the classes")
-    weights = [non_negative("each class_weight", class_weight.get(label, 1)) for label in known]
-    if not any(weights):
-        raise InputError("class_weight must be above 0 for some class")
-    return np.asarray(np.log(np.clip(weights, 1e-300, None)))
+    least, stack = weigh(fits)
+    if data.plan.is_holdout:
+        # With this many labels, an expert that adds nothing shows, and predicting skips it.
+        useful = [fit for fit, terms in zip(fits, stack.weights.terms, strict=True) if terms.any()]
+        if len(useful) < len(fits):
+            least, stack = weigh(useful)
+        for fit in reversed(useful):
+            loss, without = weigh([each for each in stack.fits if each is not fit])
+            if loss <= least * (1 + fit.min_gain):
+                least, stack = loss, without
+    return stack
 
 
 def _in_rows(sample: Sample) -> tuple[Sample, float]:

@@ -1,14 +1,14 @@
-"""How much to trust each term: weights learned from evidence that never saw its row's label."""
+"""Stacking (Wolpert, 1992): each term's weight is learned from its out-of-fold evidence."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from priory.backprop.losses import softmax_cross_entropy
+from priory.experts.base import OutOfFold
 from priory.kernels.arrays import Codes, Floats, Singles
-from priory.likelihoods.base import Factor, Scorer
+from priory.kernels.linalg import definite
 
 _SCALE_PENALTY = 5.0  # against scaling all weights at once, which a few labels can judge
 _BIAS_PENALTY = 4.0
@@ -20,32 +20,8 @@ _TOLERANCE = 0.02  # nats, over all rows
 
 
 @dataclass(frozen=True)
-class Candidate:
-    """Terms that offer themselves to the model.
-
-    Attributes:
-        evidence: (labeled rows, terms, classes), each row scored without its own label.
-        prior: the weight to expect before seeing labels, one for all terms or one for each.
-        penalty: a weight costs penalty / 2 * (weight - prior) ** 2 nats.
-        finish: takes the terms' weights, then the scorers estimated for `factors`, and gives
-            scorers with the weights folded in. It is not called when every weight is 0.
-        factors: those to count on every row of the source first.
-        intercepts: (terms, classes): a constant part of the evidence that the scorers leave out.
-        least_gain: with many labels, the share of the held-out loss that it must save to be kept.
-    """
-
-    evidence: Singles
-    prior: float | Floats
-    penalty: float | Floats
-    finish: Callable[[Floats, Sequence[Scorer[Any]]], Sequence[Scorer[Any]]]
-    factors: tuple[Factor[Any, Any], ...] = ()
-    intercepts: Singles | None = None
-    least_gain: float = 0.002
-
-
-@dataclass(frozen=True)
 class Weights:
-    """`terms` has an array for each candidate. `held_out` is (rows, classes): each row's scores
+    """`terms` has an array for each fit. `held_out` is (rows, classes): each row's scores
     under the weights that the other rows would have chosen."""
 
     terms: list[Floats]
@@ -54,32 +30,34 @@ class Weights:
 
 
 def learn_weights(
-    candidates: Sequence[Candidate], classes: Codes, row_weight: Floats, class_weight: Floats
+    fits: Sequence[OutOfFold], classes: Codes, row_weight: Floats, class_weight: Floats
 ) -> Weights:
     """Non-negative weights and class biases that maximize the penalized conditional likelihood.
 
     `class_weight` is each class's total over all labeled rows, of which these may be a part.
     """
     n_rows, n_classes = len(classes), len(class_weight)
-    sizes = [candidate.evidence.shape[1] for candidate in candidates]
+    sizes = [fit.evidence.shape[1] for fit in fits]
     n_terms = sum(sizes)
     evidence = np.empty((n_terms, n_rows, n_classes), np.float32)
     prior, penalty = np.empty(n_terms), np.empty(n_terms)
     ends = np.cumsum(sizes, dtype=int)
-    for candidate, size, end in zip(candidates, sizes, ends, strict=True):
-        evidence[end - size : end] = candidate.evidence.transpose(1, 0, 2)
-        prior[end - size : end], penalty[end - size : end] = candidate.prior, candidate.penalty
+    for fit, size, end in zip(fits, sizes, ends, strict=True):
+        evidence[end - size : end] = fit.evidence.transpose(1, 0, 2)
+        prior[end - size : end], penalty[end - size : end] = fit.prior, fit.penalty
     # An offset that a row's classes share changes nothing, but would cost precision.
     evidence -= evidence @ np.full((n_classes, 1), 1 / n_classes, np.float32)
 
-    log_shares = np.log(np.maximum(class_weight / class_weight.sum(), 1e-12))
+    log_prior = np.log(np.maximum(class_weight / class_weight.sum(), 1e-12))
     if n_terms == 0:
-        return Weights([], log_shares, np.tile(log_shares, (n_rows, 1)))
+        return Weights([], log_prior, np.tile(log_prior, (n_rows, 1)))
     bias = np.log(class_weight + _IMAGINED_ROWS)
     n_biases = n_classes if n_classes <= _MOST_BIASES else 0
     precision = _BIAS_PENALTY * np.eye(n_terms + n_biases)
-    covariance = np.diag(1 / penalty) + np.outer(prior, prior) / _SCALE_PENALTY
-    precision[:n_terms, :n_terms] = np.linalg.inv(covariance)
+    # The inverse of diag(1 / penalty) + outer(prior, prior) / _SCALE_PENALTY, in closed form.
+    pull = penalty * prior
+    shared = np.outer(pull, pull) / (_SCALE_PENALTY + prior @ pull)
+    precision[:n_terms, :n_terms] = np.diag(penalty) - shared
     center = np.concatenate([prior, np.zeros(n_biases)])
 
     # Nothing can predict a class's only row, so it says nothing about whom to trust.
@@ -94,9 +72,9 @@ def learn_weights(
     held_out = _Problem(evidence, bias, classes, weight).held_out_scores(best, spread)
     terms = np.split(best[:n_terms], ends[:-1])
     bias[:n_biases] += best[n_terms:]
-    for candidate, own in zip(candidates, terms, strict=True):
-        if candidate.intercepts is not None:
-            bias = bias + own @ candidate.intercepts
+    for fit, own in zip(fits, terms, strict=True):
+        if fit.intercepts is not None:
+            bias = bias + own @ fit.intercepts
     return Weights(terms, bias, held_out)
 
 
@@ -126,12 +104,12 @@ class _Problem:
         mass = slopes.astype(np.float32)
         gradient = np.concatenate([self.flat @ mass.ravel(), ones @ mass[:, learned]])
         mass[np.arange(len(mass)), self.classes] += self.weight
-        shares = mass / np.maximum(self.weight, 1e-30)[:, None].astype(np.float32)
-        centered = self.evidence - np.einsum("trc,rc->tr", self.evidence, shares)[:, :, None]
+        probabilities = mass / np.maximum(self.weight, 1e-30)[:, None].astype(np.float32)
+        centered = self.evidence - np.einsum("trc,rc->tr", self.evidence, probabilities)[:, :, None]
         weighted = centered * mass
         terms = weighted.reshape(self.n_terms, -1) @ centered.reshape(self.n_terms, -1).T
         across = ones @ weighted[:, :, learned]
-        biases = np.diag(ones @ mass[:, learned]) - mass[:, learned].T @ shares[:, learned]
+        biases = np.diag(ones @ mass[:, learned]) - mass[:, learned].T @ probabilities[:, learned]
         return gradient.astype(np.float64), np.block([[terms, across], [across.T, biases]])
 
     def held_out_scores(self, point: Floats, spread: Floats) -> Floats:
@@ -160,7 +138,7 @@ def _minimize(problem: _Problem, center: Floats, precision: Floats) -> tuple[Flo
         movable = (point > floor) | (gradient < 0)
         free = np.ix_(movable, movable)
         spread = np.zeros_like(hessian)
-        spread[free] = np.linalg.inv((hessian + precision)[free])
+        spread[free] = np.linalg.inv((definite(hessian, np.float32) + precision)[free])
         direction = spread @ gradient
         if gradient @ direction < _TOLERANCE:
             break

@@ -4,24 +4,46 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
+from priory.data.source import Source
 from priory.errors import LeakWarning
-from priory.estimators.base import Predictor
-from priory.parallel import jobs
+from priory.estimators.loop import LoopMethods
 from priory.workflow.leaks import leak_warning
 
 
-class Classifier(Predictor):
+class Classifier(LoopMethods):
     """Calibrated predictions for tables and text, from few labels or many, without tuning.
+
+    It stacks several experts, each weighed on labels that it did not see. `fit` gives a
+    `LeakWarning` if a column all but gives the label away.
 
     Parameters
     ----------
-    types : overrides of the guessed kinds, such as `{"zip": "category"}`; the kinds are
-        "number", "category", "text", "date" and "ignore".
-    class_weight : "balanced", or a dict from class to the weight of its rows.
-    random_state : the seed. The same data and seed give the same model on any number of threads.
-    n_jobs : threads; by default, one for each core.
+    types : dict, optional
+        Overrides of the guessed kinds, such as `{"zip": "category"}`. The kinds are "number",
+        "category", "text", "date" and "ignore".
+    class_weight : "balanced" or dict, optional
+        From class to the factor on its odds.
+    random_state : int or None, default=0
+        The same data and seed give the same model.
+    n_jobs : int, optional
+        Threads; by default, one for each core. It never changes a result.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    expected_accuracy_ : float or None
+        The accuracy on held-out labels.
+    expected_accuracy_interval_ : tuple of two floats, or None
+        Its 95% interval.
+
+    Examples
+    --------
+    >>> texts = ["my parcel is late", "I was charged twice", "late again", "charged for nothing"]
+    >>> model = Classifier().fit(texts, ["delivery", "billing", None, None])
+    >>> model.predict(["where is my parcel?"]).tolist()
+    ['delivery']
     """
 
     _kind = "auto"
@@ -38,27 +60,6 @@ class Classifier(Predictor):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from the rows of X. A row whose label is None, NaN or null is unlabeled.
-
-        Gives a `LeakWarning` if a column all but gives the label away.
-        """
-        from priory.model.ranking import ranked
-
-        source = self._source(X, y, sample_weight)
-        with jobs(self.n_jobs):
-            model = ranked(self._fit(source), source)
+    def _review(self, source: Source) -> None:
         if leak := leak_warning(source):
-            warnings.warn(leak, LeakWarning, stacklevel=2)
-        self.model_ = model
-        return self
-
-    @property
-    def expected_accuracy_(self) -> float | None:
-        """The accuracy on held-out labels; None where there were too few to hold one out."""
-        return self._model.training.expected_accuracy
-
-    @property
-    def expected_accuracy_interval_(self) -> tuple[float, float] | None:
-        """A 95% interval for `expected_accuracy_`."""
-        return self._model.training.accuracy_interval
+            warnings.warn(leak, LeakWarning, stacklevel=3)

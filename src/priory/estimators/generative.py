@@ -11,7 +11,7 @@ from priory.data.labels import Classes, encode_labels, united, within_limit
 from priory.data.options import whole
 from priory.data.source import MemorySource
 from priory.errors import InputError
-from priory.estimators.base import Predictor
+from priory.estimators.loop import LoopMethods
 from priory.generative import from_tables, updates
 from priory.kernels.arrays import Floats
 from priory.model.generation import draw
@@ -20,7 +20,7 @@ from priory.model.tables import Tables
 from priory.parallel import jobs
 
 
-class Generative(Predictor):
+class Generative(LoopMethods):
     """A model of how each class produces its rows, fitted by counting and EM."""
 
     @property
@@ -30,30 +30,47 @@ class Generative(Predictor):
 
     @property
     def converged_(self) -> bool:
-        return self._model.training.converged
+        return self.model_.training.converged
 
     @property
     def objective_history_(self) -> Floats:
         """The log likelihood plus the log prior, at the start of each round of EM."""
-        return np.array(self._model.training.objective)
+        return np.array(self.model_.training.objective)
 
     @property
     def unlabeled_weight_(self) -> float:
         """The weight that unlabeled rows were given."""
-        return self._model.training.unlabeled_weight
+        return self.model_.training.unlabeled_weight
 
     @property
     def class_prior_(self) -> Floats:
-        return np.exp(self._model.bias)
+        return np.exp(self.model_.bias)
 
     def sample(self, n: int, random_state: Any = None) -> tuple[Any, Classes]:
-        """Draw `n` new rows and their labels. Named columns come as a polars frame."""
-        X, index = draw(self._model, whole("n", n, 0), np.random.default_rng(random_state))
+        """Draw new rows and their labels.
+
+        Parameters
+        ----------
+        n : int
+        random_state : int or numpy.random.Generator, optional
+
+        Returns
+        -------
+        X : array, sparse matrix or polars.DataFrame
+            A frame where the columns have names.
+        y : ndarray of shape (n,)
+        """
+        X, index = draw(self.model_, whole("n", n, 0), np.random.default_rng(random_state))
         return X, self.classes_[index]
 
     def tables(self) -> Tables:
-        """The probabilities of a naive or chain model over discrete or binned columns."""
-        return from_tables.tables_of(self._model)
+        """The probabilities of a naive or chain model over discrete or binned columns.
+
+        Returns
+        -------
+        Tables
+        """
+        return from_tables.tables_of(self.model_)
 
 
 class NaiveBayes(Generative):
@@ -61,17 +78,42 @@ class NaiveBayes(Generative):
 
     Parameters
     ----------
-    likelihood : a name, or a dict from column to name
+    likelihood : str, or dict from column to str, default="auto"
         "gaussian", "categorical", "bernoulli", "multinomial", "complement", "poisson", "binned",
         "text", "ngram" or "word-ngram"; "auto" picks by each column's type.
-    alpha : the strength of smoothing; 0 is plain maximum likelihood.
-    unlabeled_weight : 0 ignores unlabeled rows, 1 is textbook EM, and "auto" uses them as far as
-        held-out labels show that it helps.
-    tol, max_iter : EM stops when no parameter moves by `tol`, or after `max_iter` rounds.
-    class_prior : a dict by class, or shares in the order of `classes_`; by default, frequencies.
-    n_bins : for the binned likelihood; by default, more as there are more labeled rows.
-    types : overrides of the guessed kinds, such as `{"zip": "category"}`.
-    n_jobs : threads; by default, one for each core.
+    alpha : float, default=1.0
+        The strength of smoothing; 0 is plain maximum likelihood.
+    unlabeled_weight : float or "auto", default="auto"
+        0 ignores unlabeled rows, 1 is textbook EM, and "auto" uses them as far as held-out labels
+        show that it helps.
+    tol : float, default=1e-4
+        EM stops when no parameter moves this much.
+    max_iter : int, default=200
+        The most rounds of EM.
+    class_prior : dict or array-like, optional
+        By class, or in the order of `classes_`; by default, the frequencies.
+    n_bins : int, optional
+        For the binned likelihood; by default, more as there are more labeled rows.
+    types : dict, optional
+        Overrides of the guessed kinds, such as `{"zip": "category"}`. The kinds are "number",
+        "category", "text", "date" and "ignore".
+    n_jobs : int, optional
+        Threads; by default, one for each core. It never changes a result.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    expected_accuracy_ : float or None
+        The accuracy on held-out labels.
+    expected_accuracy_interval_ : tuple of two floats, or None
+        Its 95% interval.
+    class_prior_ : ndarray of shape (n_classes,)
+    unlabeled_weight_ : float
+        The weight that unlabeled rows were given.
+    n_iter_ : int
+    converged_ : bool
+    objective_history_ : ndarray
+        The log likelihood plus the log prior, before each round of EM.
 
     Examples
     --------
@@ -107,14 +149,33 @@ class NaiveBayes(Generative):
 
     @classmethod
     def from_tables(cls, tables: Tables, n_rows: float = 1) -> Self:
-        """The fitted model with these tables. `partial_fit` and `merge` weigh it as `n_rows`."""
+        """The fitted model with these probabilities.
+
+        Parameters
+        ----------
+        tables : Tables
+        n_rows : float, default=1
+            How many rows it weighs in `partial_fit` and `merge`.
+
+        Returns
+        -------
+        NaiveBayes
+        """
         return cls.of(from_tables.naive_model(tables, n_rows))
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn further rows, which may bring new classes, levels and words.
 
-        The first batch fixes each column's likelihood and bins. `classes` may list classes that
-        have yet to appear.
+        Parameters
+        ----------
+        X, y, sample_weight : as in `fit`
+            The first batch fixes each column's likelihood and bins.
+        classes : array-like, optional
+            Classes that have yet to appear.
+
+        Returns
+        -------
+        self
         """
         declared = encode_labels([] if classes is None else classes)[0]
         with jobs(self.n_jobs):
@@ -129,26 +190,51 @@ class NaiveBayes(Generative):
             else:
                 source = MemorySource.of(X, y, sample_weight, types=self.types)
                 classes = within_limit(united(source.classes, declared))
-                self.model_ = self._fit(source.with_classes(classes))
+                self.model_ = self._recipe(source.with_classes(classes))
         return self
 
     def merge(self, other: NaiveBayes) -> Self:
-        """Learn all that another model has learned, from the same columns and likelihoods."""
+        """Learn all that another model has learned.
+
+        Parameters
+        ----------
+        other : NaiveBayes
+            Fitted to the same columns, with the same likelihoods.
+
+        Returns
+        -------
+        self
+        """
         if not isinstance(other, NaiveBayes):
             raise InputError(f"cannot merge a {type(other).__name__} into a NaiveBayes")
-        self.model_ = updates.merged(self._model, other._model)
+        self.model_ = updates.merged(self.model_, other.model_)
         return self
 
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Become the model that never saw these rows."""
+        """Become the model that never saw these rows.
+
+        Parameters
+        ----------
+        X, y, sample_weight : as in `fit`
+
+        Returns
+        -------
+        self
+        """
         with jobs(self.n_jobs):
-            source = MemorySource.of(self._table(X), y, sample_weight, schema=self._model.schema)
-            self.model_ = updates.without_rows(self._model, source)
+            source = MemorySource.of(self._table(X), y, sample_weight, schema=self.model_.schema)
+            self.model_ = updates.without_rows(self.model_, source)
         return self
 
     def linear_form(self) -> LinearForm:
-        """Weights and bias, for Bernoulli, multinomial, complement and Poisson likelihoods."""
-        return linear_form(self._model)
+        """The model as a line, for Bernoulli, multinomial, complement and Poisson likelihoods.
+
+        Returns
+        -------
+        LinearForm
+            With `weights` and `bias`.
+        """
+        return linear_form(self.model_)
 
 
 class AugmentedNaiveBayes(Generative):
@@ -156,13 +242,26 @@ class AugmentedNaiveBayes(Generative):
 
     Parameters
     ----------
-    structure : a name, or a list of (parent, child) columns
+    structure : str, or list of (parent, child) columns, default="tree"
         "chain": each column depends on the one before it. "tree": the best tree. "forest": only
         its edges that pay for their parameters. "kdb": up to `k` parents a column. "averaged":
         the mean of the models in which one column is the parent of all others.
-    k : the parents of a column under "kdb".
+    k : int, default=2
+        The parents of a column under "kdb".
+    alpha, unlabeled_weight, tol, max_iter, class_prior, n_bins, types, n_jobs
+        As in `NaiveBayes`.
 
-    The other parameters are those of `NaiveBayes`.
+    Attributes
+    ----------
+    edges_ : list of (parent, child) columns
+        Beside the attributes of `NaiveBayes`.
+
+    Examples
+    --------
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]] * 5, [0, 1, 1, 0] * 5
+    >>> model = AugmentedNaiveBayes("chain").fit(X, y)
+    >>> model.edges_, model.score(X, y)
+    ([(0, 1)], 1.0)
     """
 
     _kind = "augmented"
@@ -194,11 +293,20 @@ class AugmentedNaiveBayes(Generative):
 
     @classmethod
     def from_tables(cls, tables: Tables) -> Self:
-        """The fitted chain with these tables."""
+        """The fitted chain with these probabilities.
+
+        Parameters
+        ----------
+        tables : Tables
+
+        Returns
+        -------
+        AugmentedNaiveBayes
+        """
         return cls.of(from_tables.chain_model(tables))
 
     @property
     def edges_(self) -> list[tuple[Any, Any]]:
         """(parent, child) pairs: of names where the columns have them, and otherwise positions."""
-        names = self._model.schema.names
-        return [(names[a], names[b]) if names else (a, b) for a, b in self._model.edges()]
+        names = self.model_.schema.names
+        return [(names[a], names[b]) if names else (a, b) for a, b in self.model_.edges()]

@@ -17,7 +17,17 @@ _ESTIMATORS = {
 
 
 def load(path: str | os.PathLike[str]) -> Estimator:
-    """Open a model that `save` or `priory train` wrote. Loading runs no code from the file."""
+    """Open a model that `save` or `priory train` wrote. Loading runs no code from the file.
+
+    Parameters
+    ----------
+    path : str or path-like
+
+    Returns
+    -------
+    estimator
+        Fitted, and of the class that was saved.
+    """
     model = storage.load(path)
     try:
         estimator: type[Estimator] = getattr(priory, _ESTIMATORS[model.kind])

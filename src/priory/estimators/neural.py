@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,11 +15,12 @@ from priory.data.labels import encode_labels, encode_weights
 from priory.data.source import MemorySource
 from priory.data.table import Table
 from priory.errors import InputError
-from priory.estimators.base import Estimator, Predictor
+from priory.estimators.base import Estimator
+from priory.estimators.loop import LoopMethods
 from priory.kernels.arrays import Floats
-from priory.neural.fitting import fit_regression
 from priory.neural.scorer import Neural
-from priory.parallel import jobs, serial_blas
+from priory.parallel import jobs
+from priory.workflow.training import train
 
 _LARGEST_TARGET = 1e100  # weighted squares of larger ones would overflow
 
@@ -67,69 +66,125 @@ class _NeuralEstimator(Estimator):
     @property
     def network_(self) -> Network:
         """The trained network, over the encoded columns."""
-        (scorer,) = self._model.scorers
+        (scorer,) = self.model_.scorers
         assert isinstance(scorer, Neural)
         return scorer.network
 
     @property
     def loss_curve_(self) -> Floats:
         """The mean training loss of each epoch."""
-        return np.array(self._model.training.objective)
+        return np.array(self.model_.training.objective)
 
     @property
     def n_iter_(self) -> int:
-        return len(self._model.training.objective)
+        return len(self.model_.training.objective)
 
     @property
     def converged_(self) -> bool:
         """Whether training stopped for lack of progress, and not at `max_iter`."""
-        return self._model.training.converged
+        return self.model_.training.converged
 
 
-class NeuralClassifier(_NeuralEstimator, Predictor):
+class NeuralClassifier(_NeuralEstimator, LoopMethods):
     """Fully connected layers and a softmax, trained by backpropagation on the labeled rows.
 
     Parameters
     ----------
-    hidden_layer_sizes : the units of each hidden layer; `()` gives a linear model.
-    activation : "relu" or "sigmoid".
-    biases : whether the layers have them.
-    solver : "adam", or "sgd" with Nesterov's `momentum`.
-    learning_rate, batch_size : the size of a step, and the rows that it looks at.
-    alpha : adds `alpha / 2` times the squared weights to the mean loss.
-    max_iter : the most epochs.
-    early_stopping : watch the loss on `validation_fraction` of the rows, and keep the best epoch.
-        Without it, or where that is under 20 rows, watch the training loss and keep the last.
-    n_iter_no_change, tol : stop after this many epochs, and 100 steps, without a gain of `tol`.
-    types, random_state, n_jobs : as in `Classifier`.
+    hidden_layer_sizes : int or tuple of int, default=(100,)
+        The units of each hidden layer; `()` gives a linear model.
+    activation : {"relu", "sigmoid"}, default="relu"
+    biases : bool, default=True
+    solver : {"adam", "sgd"}, default="adam"
+    learning_rate : float, default=0.003
+    momentum : float, default=0.9
+        Nesterov's, for "sgd".
+    alpha : float, default=1e-4
+        Adds `alpha / 2` times the squared weights to the mean loss.
+    batch_size : int, default=200
+    max_iter : int, default=200
+        The most epochs.
+    early_stopping : bool, default=True
+        Watch the loss on held-out rows, and keep the best epoch. Without it, or with under 20 such
+        rows, watch the training loss and keep the last.
+    validation_fraction : float, default=0.1
+    n_iter_no_change : int, default=10
+        Stop after this many epochs, and 100 steps, without a gain of `tol`.
+    tol : float, default=1e-4
+    types, random_state, n_jobs
+        As in `Classifier`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    expected_accuracy_ : float or None
+        The accuracy on held-out labels.
+    expected_accuracy_interval_ : tuple of two floats, or None
+        Its 95% interval.
+    network_ : priory.backprop.Network
+    loss_curve_ : ndarray
+        The mean training loss of each epoch.
+    n_iter_ : int
+    converged_ : bool
+
+    Examples
+    --------
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    >>> NeuralClassifier().fit(X, y).predict(X).tolist()
+    [0, 1, 1, 0]
     """
 
     _kind = "neural"
 
 
 class NeuralRegressor(RegressorMixin, _NeuralEstimator):  # type: ignore[misc]
-    """Predicts a number, by least squares. The parameters are those of `NeuralClassifier`."""
+    """Predicts a number, by least squares.
+
+    The parameters are those of `NeuralClassifier`, and so are the attributes `network_`,
+    `loss_curve_`, `n_iter_` and `converged_`.
+
+    Examples
+    --------
+    >>> model = NeuralRegressor().fit([[x] for x in range(100)], [2 * x for x in range(100)])
+    >>> round(float(model.predict([[50]])[0]), -1)
+    100.0
+    """
 
     _kind = "regression"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from the rows of X. A row whose target is None, NaN or null is skipped."""
+        """Learn from the rows that have a target.
+
+        Parameters
+        ----------
+        X, sample_weight : as in `Classifier.fit`
+        y : array-like of shape (n_rows,)
+            Numbers. None, NaN or null marks a row to skip.
+
+        Returns
+        -------
+        self
+        """
         targets = _targets(y)
-        options = self.get_params(deep=False)
-        with jobs(options.pop("n_jobs")), serial_blas:
+        with jobs(self.n_jobs):
             # One class stands for "has a target"; 0 * NaN is still NaN.
             source = MemorySource.of(X, 0 * targets, sample_weight, types=self.types)
             if not source.n_labeled:
                 raise InputError("no row has a target, so there is nothing to learn")
-            known = targets[source.table.row_numbers(source.labels.labeled)]
-            model = fit_regression(
-                source, known, **{k: v for k, v in options.items() if k != "types"}
-            )
-        self.model_ = replace(model, kind=self._kind, options=deepcopy(options))
+            self.fitted_ = train(source.with_targets(targets), self._recipe)
         return self
 
     def predict(self, X: Any) -> Floats:
-        table = self._table(X, model := self._model)
+        """The predicted number of each row.
+
+        Parameters
+        ----------
+        X : rows, as in `fit`
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
+        table = self._table(X, model := self.model_)
         predictions = np.empty((table.n_rows, 1))
 
         def work(block: Table, rows: slice) -> None:
@@ -140,7 +195,16 @@ class NeuralRegressor(RegressorMixin, _NeuralEstimator):  # type: ignore[misc]
         return predictions[:, 0]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R squared on the rows that have a target."""
+        """R squared on the rows that have a target.
+
+        Parameters
+        ----------
+        X, y, sample_weight : as in `fit`
+
+        Returns
+        -------
+        float
+        """
         predictions, targets = self.predict(X), _targets(y)
         if len(targets) != len(predictions):
             raise InputError(f"X has {len(predictions):,} rows, but y has {len(targets):,} targets")

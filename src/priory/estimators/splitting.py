@@ -6,16 +6,23 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
+from priory.data.folds import FoldPlan
 from priory.data.labels import encode_labels
 from priory.data.options import whole
 from priory.errors import InputError
 from priory.kernels.arrays import Ints
-from priory.model.cross_validation import folds_of
 
 
 class LabeledKFold(BaseCrossValidator):  # type: ignore[misc]
     """Shuffled, stratified folds of the labeled rows. Unlabeled rows train in every fold.
 
+    Parameters
+    ----------
+    n_splits : int, default=5
+    random_state : int, default=0
+
+    Examples
+    --------
     >>> [train.tolist() for train, test in LabeledKFold(2).split(None, ["a", None, "b"])]
     [[1, 2], [0, 1]]
     """
@@ -29,7 +36,9 @@ class LabeledKFold(BaseCrossValidator):  # type: ignore[misc]
 
     def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:
         _, index = encode_labels(y)
-        folds = folds_of(index, whole("n_splits", self.n_splits, 2), self.random_state)
+        labeled, n_folds = np.flatnonzero(index >= 0), whole("n_splits", self.n_splits, 2)
+        plan = FoldPlan.of(index[labeled], n_folds, self.random_state)
+        folds = [labeled[part] for part in plan.parts]
         if len(folds) < self.n_splits:
             raise InputError(f"{self.n_splits} folds need as many labeled rows, not {len(folds)}")
         for test in folds:

@@ -4,68 +4,95 @@ Clusters are found without labels, so they cannot drift away from them as EM doe
 label out is exact.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from priory.ensemble.stacking import Candidate
-from priory.experts.inducing_points import Landmarks, as_probes, likeness
-from priory.experts.tabular import Trial
-from priory.kernels.arrays import Floats, Singles
-
-LEAST_UNLABELED = 50
-_MOST_CLUSTERS = 48
-_EM_ROUNDS = 6
-_FREEDOM = 8.0
-_SHARED_ROWS = 20.0  # how many rows' worth of the pooled covariance each cluster gets
-_RIDGE = 0.03
-_NEIGHBORS, _STEPS, _REGIONS = 7, 20, 64  # of the random walk
-_NOISE = 0.15  # of a label, beside a variance of 1 among clusters
-_LANDMARKS = 600
-_REACH = 0.7
+from priory.data.labels import Labels
+from priory.experts.base import OutOfFold
+from priory.experts.inducing_points import InducingPoints, as_probes, cauchy_kernel
+from priory.experts.tabular import FEW_LABELS, TabularData, TabularExpert
+from priory.kernels.arrays import Floats, Ints, Singles
+from priory.kernels.linalg import definite
 
 
-def clusters(trial: Trial, rng: np.random.Generator) -> Candidate:
-    n_classes = trial.labels.n_classes
-    rows = np.concatenate([trial.features, rng.permutation(trial.unlabeled)])
-    scale = np.full(rows.shape[1], (2 * trial.variance.sum()) ** -0.5, np.float32)
-    placed = (rows - rows.mean(axis=0)) * scale
-    axes = np.linalg.eigh(placed.T @ placed)[1]
-    coarse, fine = placed @ axes[:, -6:], placed @ axes[:, -14:]
-    ridge = _RIDGE / (2 * rows.shape[1])
-    mixtures = np.hstack(
-        _mixtures(coarse, (n_classes, 4, 16), ridge, 2.5, rng)
-        + _mixtures(fine, (2 * n_classes, 8, 24), ridge, 3.5, rng)
-    )
-    fits = [_regress(trial, memberships) for memberships in (mixtures, _walks(placed))]
+@dataclass(frozen=True)
+class Clusters(TabularExpert):
+    """Two terms: a cluster kernel from mixtures (Chapelle et al., 2002), and one from walks."""
 
-    def finish(weight: Floats, _: object) -> list[Landmarks]:
-        """A smooth surface through the rows' scores carries them over to new rows."""
-        points, near = rows[:_LANDMARKS], scale / np.float32(_REACH)
-        scores = sum(w * every[:_LANDMARKS] for w, (_, every) in zip(weight, fits, strict=True))
-        matrix = likeness(points, as_probes(points, near), near).astype(np.float64)
-        typical = matrix.mean(axis=0)
-        weights = np.linalg.solve(matrix + 0.02 * np.eye(len(points)), scores - np.mean(scores, 0))
-        return [Landmarks(trial.view, near.astype(np.float64), points, typical, weights)]
+    priors: tuple[float, float] = (0.12, 0.08)
+    min_unlabeled: int = 50  # fewer show no shape that the labeled rows do not
+    max_clusters: int = 48
+    em_rounds: int = 6  # the kernel averages six mixtures, so none has to converge
+    degrees_of_freedom: float = 8.0  # so that outliers get no cluster of their own
+    pooled_rows: float = 20.0  # how many rows' worth of the pooled covariance each cluster gets
+    ridge: float = 0.03  # of a feature's mean variance
+    n_neighbors: int = 7  # of the random walk; more would bridge the gaps between classes
+    n_steps: int = 20
+    n_regions: int = 64  # in which a walk's stays are counted
+    label_noise: float = 0.15  # beside a variance of 1 among clusters
+    max_points: int = 600  # that carry the scores over to new rows
+    length_scale: float = 0.7  # of that surface; two random rows lie 1 apart
+    smoothing: float = 0.02  # of that surface
 
-    evidence = np.stack([left_out[trial.held] for left_out, _ in fits], axis=1)
-    return trial.candidate(evidence, np.array([0.12, 0.08]), finish)
+    def suits_table(self, table: TabularData) -> bool:
+        return len(table.labels) <= FEW_LABELS and len(table.unlabeled) >= self.min_unlabeled
+
+    def fit_table(self, table: TabularData, rng: np.random.Generator) -> OutOfFold:
+        labels, n_classes = table.labels, table.labels.n_classes
+        rows = np.concatenate([table.features, rng.permutation(table.unlabeled)])
+        scale = np.full(rows.shape[1], (2 * table.variance.sum()) ** -0.5, np.float32)
+        placed = (rows - rows.mean(axis=0)) * scale
+        axes = np.linalg.eigh(placed.T @ placed)[1]
+        coarse, fine = placed @ axes[:, -6:], placed @ axes[:, -14:]
+        ridge = self.ridge / (2 * rows.shape[1])
+        mixtures = np.hstack(
+            _mixtures(self, coarse, (n_classes, 4, 16), ridge, 2.5, rng)
+            + _mixtures(self, fine, (2 * n_classes, 8, 24), ridge, 3.5, rng)
+        )
+        fits = [
+            _Process(each, labels, self.label_noise) for each in (mixtures, _walks(self, placed))
+        ]
+
+        def finish(weight: Floats, _: object) -> list[InducingPoints]:
+            """A smooth surface through the rows' scores carries them over to new rows."""
+            points, near = rows[: self.max_points], scale / np.float32(self.length_scale)
+            scores = np.tensordot(weight, [fit.scores(len(points)) for fit in fits], 1)
+            matrix = cauchy_kernel(points, as_probes(points, near), near).astype(np.float64)
+            smoothed = definite(matrix, np.float32) + self.smoothing * np.eye(len(points))
+            weights = np.linalg.solve(smoothed, scores - scores.mean(axis=0))
+            typical = matrix.mean(axis=0)
+            return [InducingPoints(table.view, near.astype(np.float64), points, typical, weights)]
+
+        evidence = [table.plan.leave_one_out(labels, fit.left_out) for fit in fits]
+        return OutOfFold(np.stack(evidence, axis=1), np.array(self.priors), finish)
 
 
-def _regress(trial: Trial, memberships: Singles) -> tuple[Floats, Floats]:
-    """A Gaussian process on the overlap of memberships, fitted to the classes' indicators.
+class _Process:
+    """A Gaussian process on the overlap of memberships, fitted to the classes' indicators."""
 
-    Gives the scores of each labeled row without its label, and those of all rows.
-    """
-    labels = trial.labels
-    roots = np.sqrt(memberships / (memberships.sum(axis=1, keepdims=True) + 1e-30))
-    overlap = (roots @ roots[: len(labels)].T).astype(np.float64) + 1
-    truth, weight = np.eye(labels.n_classes)[labels.index], labels.weight[:, None]
-    inverse = np.linalg.inv(overlap[: len(labels)] + np.diag(_NOISE / labels.weight.clip(1e-9)))
-    pulls = inverse @ (truth - 1 / labels.n_classes)
-    totals, total = labels.class_weights(), labels.weight.sum()
-    others = (totals - weight * truth) / np.maximum(total - weight, 1e-9)
-    nats = 3 + 1.5 * np.log(labels.n_classes)  # for a whole unit of probability
-    left_out = truth - pulls / inverse.diagonal()[:, None] - others
-    return nats * left_out, nats * (overlap @ pulls)
+    def __init__(self, memberships: Singles, labels: Labels, noise: float) -> None:
+        roots = np.sqrt(memberships / (memberships.sum(axis=1, keepdims=True) + 1e-30))
+        self.overlap = (roots @ roots[: len(labels)].T).astype(np.float64) + 1
+        self.labels, self.noise = labels, noise
+        self.truth = np.eye(labels.n_classes)[labels.index]
+        self.nats = 3 + 1.5 * np.log(labels.n_classes)  # for a whole unit of probability
+        self.inverse = self._inverse(labels)
+
+    def _inverse(self, labels: Labels) -> Floats:
+        noise = np.diag(self.noise / labels.weight.clip(1e-9))
+        return np.asarray(np.linalg.inv(definite(self.overlap[: len(labels)], np.float32) + noise))
+
+    def scores(self, n_rows: int) -> Floats:
+        pulls = self.inverse @ (self.truth - 1 / self.labels.n_classes)
+        return np.asarray(self.nats * (self.overlap[:n_rows] @ pulls))
+
+    def left_out(self, labels: Labels, rows: Ints) -> Floats:
+        inverse = self.inverse if labels is self.labels else self._inverse(labels)
+        misses = inverse[rows] @ (self.truth - 1 / labels.n_classes) / inverse[rows, rows, None]
+        truth, weight = self.truth[rows], labels.weight[rows, None]
+        others = (labels.class_weights() - weight * truth) / (labels.weight.sum() - weight + 1e-9)
+        return np.asarray(self.nats * (truth - misses - others))
 
 
 def _squared_distances(rows: Singles, points: Singles) -> Singles:
@@ -82,59 +109,66 @@ def _nearest(rows: Singles, points: Singles) -> Singles:
 
 
 def _mixtures(
-    rows: Singles, sizes: tuple[int, ...], ridge: float, blur: float, rng: np.random.Generator
+    settings: Clusters,
+    rows: Singles,
+    sizes: tuple[int, ...],
+    ridge: float,
+    blur: float,
+    rng: np.random.Generator,
 ) -> list[Singles]:
-    """For each size, the rows' shares in a mixture of Student-t densities, softened by `blur`."""
+    """For each size, the responsibilities in a mixture of Student-t densities, softened by `blur`."""
     extended = np.column_stack([rows, np.ones(len(rows), np.float32)])
     products = (extended[:, :, None] * extended[:, None]).reshape(len(rows), -1)
     found = []
     for size in sizes:
-        centers = rng.permutation(rows)[: min(size, _MOST_CLUSTERS)]
+        centers = rng.permutation(rows)[: min(size, settings.max_clusters)]
         for _ in range(3):
-            shares = _nearest(rows, centers).T
-            centers = shares @ rows / (shares.sum(axis=1, keepdims=True) + 1e-6)
-        for _ in range(_EM_ROUNDS):
-            logs = _log_densities(shares @ products, products, ridge)
+            responsibilities = _nearest(rows, centers).T
+            centers = responsibilities @ rows / (responsibilities.sum(axis=1, keepdims=True) + 1e-6)
+        for _ in range(settings.em_rounds):
+            logs = _log_densities(settings, responsibilities @ products, products, ridge)
             logs -= logs.max(axis=0)
-            shares = _normalized(logs)
+            responsibilities = _normalized(logs)
         found.append(_normalized(logs / blur).T)
     return found
 
 
 def _normalized(logs: Singles) -> Singles:
-    shares = np.exp(np.maximum(logs, -30))
-    return np.asarray(shares / shares.sum(axis=0))
+    responsibilities = np.exp(np.maximum(logs, -30))
+    return np.asarray(responsibilities / responsibilities.sum(axis=0))
 
 
-def _log_densities(sums: Singles, products: Singles, ridge: float) -> Singles:
-    """(clusters, rows), from each cluster's sums of products of the features and a constant 1."""
+def _log_densities(settings: Clusters, sums: Singles, products: Singles, ridge: float) -> Singles:
+    """(clusters, rows), from each cluster's sums of products of features and a 1."""
     width = round(sums.shape[1] ** 0.5) - 1
+    freedom, pooled_rows = settings.degrees_of_freedom, settings.pooled_rows
     moments = sums.reshape(-1, width + 1, width + 1).astype(np.float64)
     mass = moments[:, -1:, -1:] + 1e-3
     means = moments[:, :-1, -1:] / mass
-    scatter = moments[:, :-1, :-1] - mass * means * means.mT
+    scatter = definite(moments[:, :-1, :-1], np.float32) - mass * means * means.mT
     pooled = scatter.sum(axis=0) / len(products)
-    covariances = (scatter + _SHARED_ROWS * pooled) / (mass + _SHARED_ROWS) + ridge * np.eye(width)
+    covariances = (scatter + pooled_rows * pooled) / (mass + pooled_rows) + ridge * np.eye(width)
     shift = np.concatenate([np.broadcast_to(np.eye(width), covariances.shape), -means], axis=2)
     forms = (shift.mT @ np.linalg.solve(covariances, shift)).astype(np.float32)
     squares = np.maximum(forms.reshape(len(forms), -1) @ products.T, 0)
     peaks = np.log(mass[:, 0]) - np.linalg.slogdet(covariances)[1][:, None] / 2
-    return np.asarray(peaks.astype("f4") - (_FREEDOM + width) / 2 * np.log(_FREEDOM + squares))
+    return np.asarray(peaks.astype("f4") - (freedom + width) / 2 * np.log(freedom + squares))
 
 
-def _walks(rows: Singles) -> Singles:
+def _walks(settings: Clusters, rows: Singles) -> Singles:
     """How long a random walk between near neighbors stays in each region, from each row."""
     distances = _squared_distances(rows, rows)
     np.fill_diagonal(distances, np.inf)
     each = np.arange(len(rows))
-    nearest, gaps = np.empty((_NEIGHBORS, len(rows)), np.int64), np.empty((_NEIGHBORS, len(rows)))
+    shape = settings.n_neighbors, len(rows)
+    nearest, gaps = np.empty(shape, np.int64), np.empty(shape)
     for neighbor, gap in zip(nearest, gaps, strict=True):
         neighbor[:] = distances.argmin(axis=1)
         gap[:], distances[each, neighbor] = distances[each, neighbor], np.inf
     chances = _normalized((-2 * gaps / (gaps.mean(axis=0) + 1e-9)).astype(np.float32)).T[:, None]
-    place = _nearest(rows, rows[-_REGIONS:])
+    place = _nearest(rows, rows[-settings.n_regions :])
     stays = np.zeros_like(place)
-    for _ in range(_STEPS):
+    for _ in range(settings.n_steps):
         place = (chances @ place.take(nearest.T, axis=0))[:, 0]
         stays += place
     return stays

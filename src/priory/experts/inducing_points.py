@@ -1,4 +1,4 @@
-"""A smooth surface for each class: a weighted sum of likenesses to a few landmarks."""
+"""A kernel expansion over a few inducing points, which gives each class a smooth surface."""
 
 from __future__ import annotations
 
@@ -20,13 +20,13 @@ Array = NDArray[np.floating[Any]]
 
 
 def as_probes(points: Array, scale: Array) -> Array:
-    """(features + 2, points), which `likeness` multiplies rows by."""
+    """(features + 2, points), which `cauchy_kernel` multiplies rows by."""
     squared = scale * scale
     constant = 1 + (points * points) @ squared
     return np.vstack([-2 * (points * squared).T, constant, np.ones_like(constant)])
 
 
-def likeness(rows: Array, probes: Array, scale: Array) -> Array:
+def cauchy_kernel(rows: Array, probes: Array, scale: Array) -> Array:
     """(rows, points): the Cauchy kernel 1 / (1 + squared distance), by one matrix product."""
     extended = np.empty((len(rows), len(probes)), probes.dtype)
     extended[:, :-2], extended[:, -2] = rows, 1
@@ -37,14 +37,14 @@ def likeness(rows: Array, probes: Array, scale: Array) -> Array:
 
 @stored("landmarks")
 @dataclass(frozen=True, eq=False)
-class Landmarks(Scorer[Singles]):
-    """Evidence is (likeness - typical) @ weights: a Gaussian process on inducing points."""
+class InducingPoints(Scorer[Singles]):
+    """Evidence is (kernel - typical) @ weights: a Gaussian process on inducing points."""
 
     view: Features
     scale: Floats  # of each feature in the distance
-    points: Singles  # (landmarks, features)
-    typical: Floats  # each landmark's mean likeness to the training rows
-    weights: Floats  # (landmarks, classes)
+    points: Singles  # (points, features)
+    typical: Floats  # each point's mean kernel with the training rows
+    weights: Floats  # (points, classes)
 
     @cached_property
     def _probes(self) -> Array:
@@ -59,12 +59,12 @@ class Landmarks(Scorer[Singles]):
 
     def evidence(self, cells: Singles, scores: Floats) -> None:
         for rows in self._blocks(len(cells)):
-            scores[rows] += likeness(cells[rows], self._probes, self.scale) @ self.weights
+            scores[rows] += cauchy_kernel(cells[rows], self._probes, self.scale) @ self.weights
         scores -= self._baseline
 
     @cached_property
     def _expansion(self) -> Floats:
-        """(landmarks, 2 * features + 1): a squared distance in parts, less its typical share."""
+        """(points, 2 * features + 1): a squared distance in parts, less its typical share."""
         points = self.points * self.scale
         spread = points.var(axis=0) + (points - points.mean(axis=0)) ** 2 + 1e-12
         shares = spread * ((1 / self.typical - 1) / spread.sum(axis=1))[:, None]
@@ -75,7 +75,7 @@ class Landmarks(Scorer[Singles]):
         nats, width = np.empty(cells.shape), cells.shape[1]
         pulls = -self.weights.T * self.typical
         for rows in self._blocks(len(cells)):
-            slopes = likeness(cells[rows], self._probes, self.scale)
+            slopes = cauchy_kernel(cells[rows], self._probes, self.scale)
             slopes *= pulls[chosen[rows]] - pulls[rival[rows]]
             sums, x = slopes @ self._expansion, cells[rows] * self.scale
             nats[rows] = sums[:, :width] + x * (x * sums[:, -1:] - 2 * sums[:, width:-1])

@@ -1,37 +1,46 @@
-"""Kernel logistic regression on the most telling features: an expert for few labels."""
+"""Kernel logistic regression on inducing points: smooth borders from few labels."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from priory.ensemble.stacking import Candidate
-from priory.experts.inducing_points import Landmarks, as_probes, likeness
+from priory.experts.base import OutOfFold
+from priory.experts.inducing_points import InducingPoints, as_probes, cauchy_kernel
 from priory.experts.logistic_solver import Dense, fit_logistic
-from priory.experts.tabular import Trial, evidence_of
-
-_STEPS = 6
-_MOST_LANDMARKS = 160
-_REACH = 0.55  # the distance at which likeness halves, where two random rows are 1 apart
-_VARIANCE = 15.0  # of the scores before any label is seen, in squared nats
+from priory.experts.tabular import FEW_LABELS, TabularData, TabularExpert
 
 
-def surface(trial: Trial, rng: np.random.Generator) -> Candidate:
-    features, labels = trial.features, trial.labels
-    rows, _ = trial.subset(_MOST_LANDMARKS, rng)
-    points, scorers = features[rows], []
-    for fits, relevance in trial.groups:
-        scale = trial.scale(relevance, power=3, floor=0.01) / _REACH
-        single = scale.astype(np.float32)
-        matrix = likeness(features, as_probes(points, single), single).astype(np.float32)
-        typical = matrix.mean(axis=0)
-        design = Dense(matrix - typical, matrix[rows] / _VARIANCE)
-        scorers += [
-            Landmarks(trial.view, scale, points, typical.astype(float), fit.T.astype(float, "C"))
-            for fit in fit_logistic(
-                design, labels.index, trial.weights[fits], labels.n_classes, _STEPS
+@dataclass(frozen=True)
+class KernelLogistic(TabularExpert):
+    prior: float = 0.17
+    max_points: int = 160  # each fold inverts a matrix of this size
+    length_scale: float = 0.55  # the kernel halves here; two random rows lie 1 apart
+    variance: float = 15.0  # of the scores before any label is seen, in squared nats
+    relevance_power: float = 3.0  # few labels can place a border along few features only
+    relevance_floor: float = 0.01
+    n_steps: int = 6  # further ones move the scores less than their noise
+
+    def suits_table(self, table: TabularData) -> bool:
+        return len(table.labels) <= FEW_LABELS
+
+    def fit_table(self, table: TabularData, rng: np.random.Generator) -> OutOfFold:
+        features, labels = table.features, table.labels
+        rows, _ = table.plan.subsample(self.max_points, rng)
+        points, scorers = features[rows], []
+        for fit, weight in enumerate(table.weights):
+            scale = table.scale(fit, self.relevance_power, self.relevance_floor) / self.length_scale
+            single = scale.astype(np.float32)
+            matrix = cauchy_kernel(features, as_probes(points, single), single).astype(np.float32)
+            typical = matrix.mean(axis=0)
+            design = Dense(matrix - typical, matrix[rows] / self.variance)
+            found = fit_logistic(design, labels.index, weight[None], labels.n_classes, self.n_steps)
+            weights = found[0].T.astype(float, "C")
+            scorers.append(
+                InducingPoints(table.view, scale, points, typical.astype(float), weights)
             )
-        ]
-    final = scorers[-1]
-    return trial.candidate(
-        evidence_of(trial, scorers), 0.17, lambda w, _: [replace(final, weights=final.weights * w)]
-    )
+        final = scorers[-1]
+        return OutOfFold(
+            table.evidence_of(scorers),
+            self.prior,
+            lambda weight, _: [replace(final, weights=final.weights * weight)],
+        )

@@ -1,75 +1,88 @@
-"""The two experts that judge each column by itself: naive Bayes, and a straight line."""
+"""Multinomial logistic regression: on the encoded features, and on all numbers of a wide table."""
 
-from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from priory.ensemble.stacking import Candidate
-from priory.experts.logistic_solver import Dense, fit_logistic
-from priory.experts.naive_bayes import STRENGTH, Smoothed
-from priory.experts.tabular import Trial
+from priory.experts.base import Expert, OutOfFold, TrainingData
+from priory.experts.logistic_solver import Dense, Wide, fit_logistic
+from priory.experts.screening import WideTable, wide_table
+from priory.experts.tabular import TabularData, TabularExpert
 from priory.kernels.arrays import Floats
-from priory.likelihoods.base import Scorer
+from priory.likelihoods.linear import Linear
 from priory.likelihoods.lookup import Lookup
 
-_VARIANCES = (5.0, 200.0)  # of a row's scores before any label is seen, in squared nats
-_PRIORS = (0.08, 0.01)
-_STEPS = 8
-_MOST_ROWS = 4_000
+
+@dataclass(frozen=True)
+class Logistic(TabularExpert):
+    """A strong ridge and a weak one are two terms, so that the weights choose between them."""
+
+    priors: tuple[float, ...] = (0.08, 0.01)
+    variances: tuple[float, ...] = (5.0, 200.0)  # of a row's scores a priori, in squared nats
+    max_rows: int = 4_000  # a line has few parameters, and more rows hardly move them
+    max_classes: int = 100  # beyond that it takes longer than all other experts
+    n_steps: int = 8  # preconditioned, these come within the noise of the minimum
+
+    def suits_table(self, table: TabularData) -> bool:
+        return table.labels.n_classes <= self.max_classes
+
+    def fit_table(self, table: TabularData, rng: np.random.Generator) -> OutOfFold:
+        labels, view = table.labels, table.view
+        rows, stands_for = table.plan.subsample(self.max_rows, rng)
+        center = stands_for @ table.features[rows] / len(rows)
+        matrix = table.features[rows] - center
+        ridge = np.eye(len(center), dtype=np.float32) * np.float32(table.variance.sum())
+        problem = labels.index[rows], table.weights[:, rows] * stands_for, labels.n_classes
+        fits = np.stack(
+            [
+                fit_logistic(Dense(matrix, ridge / v), *problem, self.n_steps)
+                for v in self.variances
+            ],
+            axis=1,
+        )
+        evidence = [
+            np.tensordot(table.features[part] - center, fit, (1, 2))
+            for part, fit in zip(table.plan.parts, fits, strict=False)
+        ]
+
+        def finish(weight: Floats, _: object) -> list[Lookup]:
+            slopes = np.tensordot(weight, fits[-1], 1).T
+            means = np.zeros((len(view.codes.kept), labels.n_classes))
+            np.add.at(means, view.owners, center[:, None] * slopes)
+            values = view.amounts[:, None] * slopes[view.places] - means[view.grid.term_of_cell]
+            return [Lookup(view.grid, values)]
+
+        return OutOfFold(np.concatenate(evidence), np.array(self.priors), finish)
 
 
-def naive(trial: Trial, rng: np.random.Generator) -> Candidate:
-    labels, factor = trial.labels, Smoothed(trial.view.grid, trial.view)
-    cells, totals = trial.codes + trial.view.codes.starts[:-1], labels.class_weights()
-    statistics = factor.summarize(cells, labels)
-    cells, held = cells[trial.held], labels[trial.held]
-    evidence = np.zeros((len(held), labels.n_classes))
-    factor.estimate(statistics, totals).evidence(cells, evidence)
-    # Leaving a row out changes only its own class's side of each ratio.
-    counts = factor.spread(statistics)[cells, held.index[:, None]]
-    own, weight = totals[held.index, None], held.weight[:, None]
-    seen = counts * (totals.sum() / own)
-    unseen = np.maximum(counts - weight, 0) * (totals.sum() / np.maximum(own - weight, 1e-9 * own))
-    change = np.log((unseen + STRENGTH) / (seen + STRENGTH)).sum(axis=1)
-    evidence[np.arange(len(held)), held.index] += change
-    damping = 2.5 / np.sqrt(cells.shape[1])  # columns echo each other
+@dataclass(frozen=True)
+class WideLogistic(Expert):
+    """The one expert that sees every column of a wide table, so it is trusted most."""
 
-    def finish(weight: Floats, counted: Sequence[Scorer[Any]]) -> list[Lookup]:
-        (lookup,) = counted
-        assert isinstance(lookup, Lookup)
-        return [Lookup(lookup.view, lookup.table * (damping * weight[0]))]
+    prior: float = 0.4
+    penalty: float = 4.0
+    variance: float = 60.0  # of a row's scores a priori, in squared nats
+    n_steps: int = 15  # more than on a narrow table, since the preconditioner is only diagonal
 
-    return trial.candidate(damping * evidence[:, None], 0.06, finish, (factor,))
+    def suits(self, data: TrainingData) -> bool:
+        wide = data.shared(wide_table)
+        return wide is not None and wide.view.n_features > 0
 
+    def fit(self, data: TrainingData, rng: np.random.Generator) -> list[OutOfFold]:
+        wide, labels = data.shared(wide_table), data.labels
+        assert isinstance(wide, WideTable)
+        design, parts = (
+            Wide(wide.matrix, wide.means, wide.variances, self.variance),
+            wide.plan.parts,
+        )
+        row_weights = wide.plan.training_weights(labels.weight)
+        fits = fit_logistic(design, labels.index, row_weights, labels.n_classes, self.n_steps)
+        # The scorer has no intercept, so its mean goes to the class biases.
+        offsets = fits @ design.means
+        evidence = [wide.matrix[part] @ fits[k].T - offsets[k] for k, part in enumerate(parts)]
 
-def linear(trial: Trial, rng: np.random.Generator) -> Candidate:
-    """Logistic regression under a strong ridge and a weak one."""
-    labels, view = trial.labels, trial.view
-    rows, stands_for = trial.subset(_MOST_ROWS, rng)
-    center = stands_for @ trial.features[rows] / len(rows)
-    matrix, ridge = (
-        trial.features[rows] - center,
-        np.diag(np.full(len(center), trial.variance.sum())),
-    )
-    weights = trial.weights[:, rows] * stands_for
-    fits = np.stack(
-        [
-            fit_logistic(design, labels.index[rows], weights, labels.n_classes, _STEPS)
-            for design in (Dense(matrix, (ridge / v).astype(np.float32)) for v in _VARIANCES)
-        ],
-        axis=1,
-    )
-    evidence = [
-        np.tensordot(trial.features[part] - center, fit, (1, 2))
-        for part, fit in zip(trial.parts, fits, strict=False)
-    ]
+        def finish(weight: Floats, _: object) -> list[Linear]:
+            return [Linear(wide.view, np.ascontiguousarray(fits[-1].T * weight[0], np.float64))]
 
-    def finish(weight: Floats, _: object) -> list[Lookup]:
-        slopes = np.tensordot(weight, fits[-1], 1).T
-        means = np.zeros((len(view.codes.kept), labels.n_classes))
-        np.add.at(means, view.owners, center[:, None] * slopes)
-        table = view.amounts[:, None] * slopes[view.places] - means[view.grid.term_of_cell]
-        return [Lookup(view.grid, table)]
-
-    return trial.candidate(np.concatenate(evidence), np.array(_PRIORS), finish)
+        terms = np.concatenate(evidence)[:, None]
+        return [OutOfFold(terms, self.prior, finish, (), self.penalty, intercepts=-offsets[-1:])]

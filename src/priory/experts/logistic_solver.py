@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priory.kernels.arrays import Codes, Floats, Singles
+from priory.kernels.linalg import definite
 
 _LONGEST_MOVE = 6.0  # nats in one step; beyond that the curvature is no guide
 _TYPICAL_CURVATURE = 0.1
@@ -38,9 +39,7 @@ class Dense(Design):
     def __init__(self, centered: Singles, penalty: Singles) -> None:
         self.matrix, self.penalty = centered, penalty
         hessian = _TYPICAL_CURVATURE * (centered.T @ centered) + penalty
-        # Equal columns make it singular, and single precision may make it indefinite.
-        hessian[np.diag_indices_from(hessian)] += 2e-5 * hessian.diagonal().mean()
-        self.inverse = np.linalg.inv(hessian)
+        self.inverse = np.linalg.inv(definite(hessian, np.float32)).astype(np.float32)
 
     def forward(self, weights: Singles) -> Singles:
         return weights @ self.matrix.T
@@ -53,6 +52,28 @@ class Dense(Design):
 
     def precondition(self, gradient: Singles) -> Singles:
         return np.asarray(gradient @ self.inverse)
+
+
+class Wide(Design):
+    """A dense or sparse matrix, centered only in effect. Scores have this `variance` a priori."""
+
+    def __init__(self, matrix: Any, means: Singles, variances: Singles, variance: float) -> None:
+        self.matrix, self.means = matrix, means
+        self.ridge = np.float32(max(variances.sum(), 1e-9) / variance)
+        # Halfway to the diagonal: all the way would make rare columns race ahead and overfit.
+        self.steps = 1 / np.sqrt(0.1 * matrix.shape[0] * variances + self.ridge)
+
+    def forward(self, weights: Singles) -> Singles:
+        return np.asarray((self.matrix @ weights.T).T - (weights @ self.means)[:, None])
+
+    def backward(self, slopes: Singles) -> Singles:
+        return np.asarray(slopes @ self.matrix - slopes.sum(axis=1, keepdims=True) * self.means)
+
+    def penalize(self, weights: Singles) -> Singles:
+        return self.ridge * weights
+
+    def precondition(self, gradient: Singles) -> Singles:
+        return np.asarray(gradient * self.steps)
 
 
 def fit_logistic(

@@ -1,57 +1,74 @@
-"""Tables of very many columns: a linear expert over all numbers, and the best few for the rest."""
+"""Which columns the tabular experts get: no row numbers, and of a wide table only the best."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from priory.data.schema import Kind
-from priory.data.source import Sample
+from priory.data.folds import FoldPlan
+from priory.data.schema import Holds, Kind
 from priory.data.sparse import Sparse
-from priory.ensemble.stacking import Candidate
-from priory.experts.logistic_solver import Design, fit_logistic
-from priory.experts.tabular import weights_without
+from priory.experts.base import TrainingData
 from priory.features.binned_table import MOST_INDICATORS, common_levels
 from priory.features.numeric.scaled import Scaled
 from priory.information.dependence import class_information
 from priory.kernels.arrays import Floats, Ints, Singles
-from priory.likelihoods.linear import Linear
 
+_MOST_COLUMNS, _PICKED_COLUMNS = 200, 160  # a tree's node names its column in one byte
+_MOST_PICKS = 5  # each is encoded anew
+_REPEATS_BY_CHANCE = 10
 _MOST_WEIGHTS = 2**22  # columns times classes, in the linear expert
-_VARIANCE = 60.0  # of a row's scores, before any label is seen
-_STEPS = 15
 _MOST_ANCHORS = 4  # the best columns, beside which the others are tried
 _PAIRED_CLASSES = 32  # anchors times classes, at most
 _PAIR_TOLL = 1.0  # nats, for the several tries
 
 
-class _Columns(Design):
-    """A dense or sparse matrix, centered only in effect, with a ridge."""
-
-    def __init__(self, matrix: Any, means: Singles, variances: Singles) -> None:
-        self.matrix, self.means = matrix, means
-        self.ridge = np.float32(max(variances.sum(), 1e-9) / _VARIANCE)
-        # Halfway to the diagonal: all the way would make rare columns race ahead and overfit.
-        self.steps = 1 / np.sqrt(0.1 * matrix.shape[0] * variances + self.ridge)
-
-    def forward(self, weights: Singles) -> Singles:
-        return np.asarray((self.matrix @ weights.T).T - (weights @ self.means)[:, None])
-
-    def backward(self, slopes: Singles) -> Singles:
-        return np.asarray(slopes @ self.matrix - slopes.sum(axis=1, keepdims=True) * self.means)
-
-    def penalize(self, weights: Singles) -> Singles:
-        return self.ridge * weights
-
-    def precondition(self, gradient: Singles) -> Singles:
-        return np.asarray(gradient * self.steps)
+def screened_columns(data: TrainingData) -> list[tuple[Ints, FoldPlan]]:
+    """Choices of columns, each with the parts that it must be judged on."""
+    if (wide := data.shared(wide_table)) is None:
+        columns = data.shared(_candidates)
+        return [(columns, data.plan)] if len(columns) else []
+    # Picking from thousands of columns finds chance patterns, so each part gets its own pick.
+    return [
+        (wide.best_columns(part, _PICKED_COLUMNS), replace(wide.plan, parts=[part]))
+        for part in wide.plan.parts
+    ]
 
 
-class Wide:
+def wide_table(data: TrainingData) -> "WideTable | None":
+    columns = data.shared(_candidates)
+    return WideTable(data, columns) if len(columns) > _MOST_COLUMNS else None
+
+
+def _candidates(data: TrainingData) -> Ints:
+    """All but whole numbers that never repeat, though so close that chance would repeat many.
+
+    Those can only tell the order of the rows, which misleads when a file is sorted by its label.
+    """
+    table, schema = data.sample.table, data.schema
+    columns = schema.of_kind(Kind.NUMBER, Kind.CATEGORY, Kind.DATE)
+    numbers = (schema.kinds[columns] == Kind.NUMBER) & (schema.holds[columns] <= Holds.INTEGERS)
+    suspects = columns[numbers]
+    if schema.sparse or len(columns) <= 1:
+        return columns
+    for n_rows in (min(64, table.n_rows), table.n_rows):
+        values = np.sort(table.slice(0, n_rows).numbers(suspects), axis=0)
+        whole = (np.floor(values) == values) & (np.abs(values) < 2**63)
+        unique = whole.all(axis=0) & (values[1:] != values[:-1]).all(axis=0)
+        suspects, values = suspects[unique], values[:, unique]
+    close = table.n_rows**2 / 2 > _REPEATS_BY_CHANCE * (values[-1] - values[0] + 1)
+    return np.setdiff1d(columns, suspects[close])
+
+
+class WideTable:
     """The labeled rows of a wide table, with the numbers read once."""
 
-    def __init__(self, sample: Sample, columns: Ints) -> None:
-        table, self.labels = sample
+    def __init__(self, data: TrainingData, columns: Ints) -> None:
+        (table, self.labels), parts = data.labeled, data.plan.parts
+        step = -(-len(parts) // _MOST_PICKS)
+        merged = [np.concatenate(parts[k : k + step]) for k in range(0, len(parts), step)]
+        self.plan = replace(data.plan, parts=merged)
         is_category = table.schema.kinds[columns] == Kind.CATEGORY
         self.view = Scaled.of(table, columns[~is_category])
         amounts = self.view.read(table).amounts
@@ -70,7 +87,7 @@ class Wide:
 
     def best_columns(self, part: Ints, most: int) -> Ints:
         """The columns that say most about the class, judged without these rows."""
-        weight = weights_without(self.labels, [part])[0]
+        weight = self.labels.without(part).weight
         columns, nats = self.view.columns, self._information(weight)
         if len(self.categories):
             found = class_information(self.codes, self.n_codes, self.labels.index, weight)
@@ -116,20 +133,3 @@ class Wide:
             sums = (members.reshape(-1, len(index)) @ matrix).reshape(*members.shape[:2], -1)
             between += (np.square(sums - rows * centers[:, None]) / (rows + 1)).sum(axis=1)
         return np.asarray((between / (variances + 1 / len(index)) - (n_classes - 1)) / 2)
-
-    def linear(self, parts: list[Ints]) -> list[Candidate]:
-        labels, view, matrix = self.labels, self.view, self.matrix
-        if not view.n_features:
-            return []
-        design = _Columns(matrix, self.means, self.variances)
-        row_weights = weights_without(labels, parts)
-        fits = fit_logistic(design, labels.index, row_weights, labels.n_classes, _STEPS)
-        evidence = np.concatenate([matrix[p] @ fit.T for p, fit in zip(parts, fits, strict=False)])
-        # The scorer has no intercept, so its mean goes to the class biases.
-        offsets = fits @ design.means
-        evidence -= np.repeat(offsets[:-1], [len(part) for part in parts], axis=0)
-
-        def finish(weight: Floats, _: object) -> list[Linear]:
-            return [Linear(view, np.ascontiguousarray(fits[-1].T * weight[0], np.float64))]
-
-        return [Candidate(evidence[:, None], 0.4, 4.0, finish, intercepts=-offsets[-1:])]

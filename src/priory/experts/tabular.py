@@ -1,121 +1,88 @@
-"""What every expert learns from, and on which rows it is judged."""
+"""What the experts on numbers, categories and dates share: the encoded rows, and feature scales."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from priory.data.folds import FoldPlan
 from priory.data.labels import Labels
-from priory.data.source import Sample
-from priory.ensemble.stacking import Candidate
+from priory.experts.base import Expert, OutOfFold, TrainingData
+from priory.experts.screening import screened_columns
 from priory.features.binned_table import Features
 from priory.kernels.arrays import Bytes, Floats, Ints, Singles
-from priory.likelihoods.base import Factor, Scorer
+from priory.likelihoods.base import Scorer
 from priory.likelihoods.lookup import grouped
-from priory.model.cross_validation import folds_of
 
-ENOUGH_FOR_NETWORKS = 120
-FEW_LABELS = 400  # up to here, even the choice of feature scales must not see held-out labels
-MANY_LABELS = 3_000  # from here on, one held-out part judges well enough
-_MOST_HELD_OUT = 8_000
-_MOST_HELD_SCORES = 2**19  # rows times classes
-_LEAST_HELD_OUT = 800
-_FEW_COLUMNS = 32  # these can afford the finest bins
-_SURVEYED_ROWS = 20_000
-_UNLABELED_ROWS = 1_000
-_PENALTY = 20.0  # on an expert's weight; see `Candidate`
+# Three regimes, by the number of labels.
+SOME_LABELS = 120  # from here on, experts with many parameters have enough to learn from
+FEW_LABELS = 400  # up to here, kernel methods are cheap, and unlabeled rows still teach
+MANY_LABELS = 3_000  # from here on, one held-out part judges as well as all folds
 
-
-def held_out_parts(labels: Labels, rng: np.random.Generator, every_row: bool = False) -> list[Ints]:
-    """Sets of rows to hold out in turn, each with the classes in proportion."""
-    n_rows = len(labels)
-    seed = int(rng.integers(2**32))
-    plenty = n_rows >= MANY_LABELS and n_rows - labels.class_rows().max() >= MANY_LABELS / 8
-    if plenty and not every_row:
-        wanted = min(n_rows // 8, _MOST_HELD_OUT, _MOST_HELD_SCORES // labels.n_classes)
-        n_parts = max(n_rows // max(wanted, _LEAST_HELD_OUT), 5)
-        return [folds_of(labels.index, n_parts, seed)[n_parts // 2]]
-    # Each part's network also predicts, so there more parts pay for their time.
-    n_parts = 10 if ENOUGH_FOR_NETWORKS <= n_rows <= FEW_LABELS else 5
-    n_parts = n_parts if n_rows < MANY_LABELS else 3
-    return folds_of(labels.index, n_parts, seed)
-
-
-def evenly(n_rows: int, n_chosen: int) -> Ints:
-    return np.arange(n_chosen) * n_rows // max(n_chosen, 1)
-
-
-def weights_without(labels: Labels, parts: list[Ints]) -> Floats:
-    """(parts + 1, rows): the rows' weights without each part, and then with all."""
-    weights = np.tile(labels.weight, (len(parts) + 1, 1))
-    for row, part in zip(weights, parts, strict=False):
-        row[part] = 0
-    return weights
+_BINS = 64, 128, 250  # with few labels, with more, and with many in a narrow table
+_NARROW = 32  # columns; histograms of more would not stay in cache at the finest bins
+_UNLABELED_ROWS, _MOMENT_ROWS, _RELEVANCE_ROWS = 1_000, 2_000, 20_000  # more change nothing
+_IMAGINED_ROWS = 0.5  # of each class, so that one which a fold lacks stays possible
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    """The labeled rows, encoded. Evidence is given for the rows of `parts`, one after another."""
+class TabularData:
+    """The labeled rows, encoded without a look at their labels."""
 
     view: Features
     codes: Bytes
     features: Singles
-    labels: Labels  # with weights of mean 1
-    parts: list[Ints]
+    labels: Labels
+    plan: FoldPlan
     unlabeled: Singles  # the features of a few unlabeled rows
     variance: Floats  # of each feature, over labeled and unlabeled rows
 
     @classmethod
-    def of(cls, sample: Sample, columns: Ints, parts: list[Ints]) -> Trial | None:
+    def of(cls, data: TrainingData, columns: Ints, plan: FoldPlan) -> TabularData | None:
         """None if no column varies."""
-        labeled, unlabeled = sample.labels.labeled, sample.labels.unlabeled
-        is_tall = len(labeled) >= MANY_LABELS and len(columns) <= _FEW_COLUMNS
-        n_bins = 64 if len(labeled) <= FEW_LABELS else 250 if is_tall else 128
-        view = Features.of(sample.table, columns, n_bins)
+        (table, labels), whole = data.labeled, data.sample.table
+        is_tall = len(labels) >= MANY_LABELS and len(columns) <= _NARROW
+        view = Features.of(whole, columns, _BINS[(len(labels) > FEW_LABELS) + is_tall])
         if view.n_features == 0:
             return None
-        table, labels = sample.take(labeled) if len(unlabeled) else sample
         codes, features = table.read(view.codes), table.read(view)
+        unlabeled = data.sample.labels.unlabeled
         n_others = min(len(unlabeled), _UNLABELED_ROWS)
-        others = sample.table.take(unlabeled[evenly(len(unlabeled), n_others)]).read(view)
-        seen = np.concatenate([features[:: len(features) // 2_000 + 1], others])
+        evenly = np.arange(n_others) * len(unlabeled) // max(n_others, 1)
+        others = whole.take(unlabeled[evenly]).read(view)
+        seen = np.concatenate([features[:: len(features) // _MOMENT_ROWS + 1], others])
         variance = seen.var(axis=0, dtype=np.float64) + 1e-6
-        return cls(view, codes, features, labels, parts, others, variance)
-
-    @cached_property
-    def held(self) -> Ints:
-        return np.concatenate(self.parts)
+        return cls(view, codes, features, labels, plan, others, variance)
 
     @cached_property
     def center(self) -> Singles:
-        return np.asarray(self.features[:: len(self.features) // 2_000 + 1].mean(axis=0))
+        return np.asarray(self.features[:: len(self.features) // _MOMENT_ROWS + 1].mean(axis=0))
 
     @cached_property
     def weights(self) -> Floats:
-        return weights_without(self.labels, self.parts)
+        """(fits, rows): a fit without each part, and last one with all rows."""
+        return self.plan.training_weights(self.labels.weight)
+
+    def class_prior(self, fit: int) -> Floats:
+        totals = np.bincount(self.labels.index, self.weights[fit], self.labels.n_classes)
+        return np.asarray((totals + _IMAGINED_ROWS) / (totals + _IMAGINED_ROWS).sum())
 
     @cached_property
-    def groups(self) -> list[tuple[list[int], Floats]]:
-        """The rows of `weights` that share a choice of feature scales, with its relevances."""
-        fits = list(range(len(self.weights)))
-        if len(self.labels) <= FEW_LABELS:
-            return [([fit], self._relevance(self.weights[fit])) for fit in fits]
-        return [(fits, self._relevance(self.weights[0 if len(self.parts) == 1 else -1]))]
+    def _relevances(self) -> list[Floats]:
+        if len(self.plan.parts) == 1:  # the last fit has too few further rows to choose again
+            return [self._relevance(self.weights[0])] * 2
+        return list(map(self._relevance, self.weights))
 
     def _relevance(self, weight: Floats) -> Floats:
         """The share of each feature's variance that lies between the classes."""
-        n_classes = self.labels.n_classes
-        some, stands_for = self.subset(_SURVEYED_ROWS, np.random.default_rng(0))
-        features, index, weight = (
-            self.features[some],
-            self.labels.index[some],
-            weight[some] * stands_for,
-        )
+        features, index, n_classes = self.features, self.labels.index, self.labels.n_classes
+        if len(index) > _RELEVANCE_ROWS:
+            some, stands_for = self.plan.subsample(_RELEVANCE_ROWS, np.random.default_rng(0))
+            features, index, weight = features[some], index[some], weight[some] * stands_for
         weighted = features * weight[:, None]
         rows, sums = np.bincount(index, weight, n_classes), grouped(weighted, index, n_classes)
         total = max(rows.sum(), 1e-30)
@@ -129,9 +96,12 @@ class Trial:
         column = np.bincount(owners, own * self.variance) / np.bincount(owners, self.variance)
         return np.asarray((own + column[owners]) / 2)
 
-    def scale(self, relevance: Floats, power: float, floor: float) -> Floats:
-        """Feature scales under which two random rows lie a distance of about 1 apart."""
-        squares = relevance**power
+    def scale(self, fit: int, power: float, floor: float) -> Floats:
+        """Feature scales from one fit's labels, under which two random rows lie about 1 apart.
+
+        A squared scale goes by relevance to this `power`, above a `floor`.
+        """
+        squares = self._relevances[fit] ** power
         squares = squares * (self.variance.sum() / (squares @ self.variance)) + floor
         return np.asarray(np.sqrt(squares / (2 * squares @ self.variance)))
 
@@ -139,29 +109,34 @@ class Trial:
         """The features that count most under these scales, the strongest first."""
         return np.argsort(-scale * scale * self.variance, kind="stable")[:most]
 
-    def subset(self, most: int, rng: np.random.Generator) -> tuple[Ints, Singles]:
-        """Random rows that favor rare classes, and how many each stands for, with a mean of 1."""
-        index, sizes = self.labels.index, self.labels.class_rows()
-        if len(index) <= most:
-            return np.arange(len(index)), np.ones(len(index), np.float32)
-        draws = rng.random(len(index)) * np.sqrt(sizes)[index]
-        rows = np.sort(np.argpartition(draws, most)[:most])
-        stands_for = sizes[index[rows]] / np.bincount(index[rows])[index[rows]]
-        return rows, (stands_for / stands_for.mean()).astype(np.float32)
-
-    def candidate(
-        self,
-        evidence: NDArray[Any],
-        prior: float | Floats,
-        finish: Callable[[Floats, Sequence[Scorer[Any]]], Sequence[Scorer[Any]]],
-        factors: tuple[Factor[Any, Any], ...] = (),
-    ) -> Candidate:
-        return Candidate(evidence.astype(np.float32, copy=False), prior, _PENALTY, finish, factors)
+    def evidence_of(self, scorers: Sequence[Scorer[Singles]]) -> Singles:
+        """(validation rows, 1, classes): each part as scored by the fit that went without it."""
+        pieces = [np.zeros((len(part), self.labels.n_classes)) for part in self.plan.parts]
+        for scorer, part, scores in zip(scorers, self.plan.parts, pieces, strict=False):
+            scorer.evidence(self.features[part], scores)
+        return np.concatenate(pieces, dtype=np.float32)[:, None]
 
 
-def evidence_of(trial: Trial, scorers: Sequence[Scorer[Singles]]) -> Singles:
-    """(held-out rows, 1, classes): each part as scored by the fit that went without it."""
-    pieces = [np.zeros((len(part), trial.labels.n_classes)) for part in trial.parts]
-    for scorer, part, scores in zip(scorers, trial.parts, pieces, strict=False):
-        scorer.evidence(trial.features[part], scores)
-    return np.concatenate(pieces, dtype=np.float32)[:, None]
+def encoded_tables(data: TrainingData) -> list[TabularData]:
+    """One encoding; of a wide table, one for each choice of columns. None where nothing varies."""
+    tables = [TabularData.of(data, *choice) for choice in data.shared(screened_columns)]
+    return [table for table in tables if table] if all(tables) else []
+
+
+class TabularExpert(Expert, ABC):
+    """An expert that learns from `TabularData`."""
+
+    def suits_table(self, table: TabularData) -> bool:
+        return True
+
+    @abstractmethod
+    def fit_table(self, table: TabularData, rng: np.random.Generator) -> OutOfFold: ...
+
+    def suits(self, data: TrainingData) -> bool:
+        tables = data.shared(encoded_tables)
+        return bool(tables) and all(map(self.suits_table, tables))
+
+    def fit(self, data: TrainingData, rng: np.random.Generator) -> list[OutOfFold]:
+        fits = [self.fit_table(table, rng) for table in data.shared(encoded_tables)]
+        evidence = np.concatenate([fit.evidence for fit in fits], dtype=np.float32)
+        return [replace(fits[0], evidence=evidence)]

@@ -1,90 +1,87 @@
-"""Count tables, scored leave-one-out: the expert for categories of very many levels."""
+"""Leave-one-out target encoding: the expert for categories of very many levels."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-import polars as pl
 
 from priory.data.labels import Labels
 from priory.data.schema import Kind
-from priory.data.source import Sample
 from priory.data.table import Table
-from priory.ensemble.stacking import Candidate
-from priory.experts.shrinkage import Shrunk, log_lifts
+from priory.experts.base import Expert, OutOfFold, Scorers, TrainingData
+from priory.experts.screening import screened_columns
 from priory.features.binned_table import MOST_INDICATORS, common_levels
 from priory.features.categorical.grid import Grid
 from priory.kernels.arrays import Codes, Floats, Ints
-from priory.likelihoods.base import Scorer
-from priory.likelihoods.lookup import Lookup, count_cells
-
-_STRENGTHS = (1.0, 4.0, 16.0, 64.0)
-_MOST_COLUMNS = 16
-_MOST_CELLS = 2**20  # levels times classes, for one column
-_GLANCE_ROWS = 1_000
-_MANY_CODES = 100  # whole numbers with fewer values get about a bin each anyway
+from priory.likelihoods.base import ratio
+from priory.likelihoods.lookup import Lookup
+from priory.likelihoods.shrunk import Shrunk
 
 
-def level_tables(sample: Sample, columns: Ints, held: Ints) -> list[Candidate]:
-    """`sample` has only labeled rows. Whole numbers may be codes, so they are tried too."""
-    table, labels = sample
-    columns = _with_many_levels(table, columns)
-    if not len(columns):
-        return []
-    levels = common_levels(table, columns, _MOST_CELLS // labels.n_classes)
-    codes = table.read(levels).T
-    tried = [_best_strength(column, labels, held) for column in codes]
-    gains, strengths = np.array(tried).T
-    best = np.sort(np.argsort(-gains, kind="stable")[: min(_MOST_COLUMNS, (gains > 1).sum())])
-    if not len(best):
-        return []
-    keys = levels.keys.filter(pl.col("column").is_in(best.tolist()))
-    keys = keys.with_columns(column=np.searchsorted(best, keys["column"].to_numpy()))
-    grid = Grid.plain(replace(levels, columns=columns[best]).with_keys(keys))
+@dataclass(frozen=True)
+class TargetEncoding(Expert):
+    """Each column is a term of its own, which starts at no weight: most add nothing new."""
 
-    def finish(weights: Floats, counted: Sequence[Scorer[Any]]) -> list[Scorer[Any]]:
-        (lookup,) = counted
-        assert isinstance(lookup, Lookup)
-        return [Lookup(grid, lookup.table * weights[grid.term_of_cell, None])]
+    penalty: float = 4.0
+    strengths: tuple[float, ...] = (1.0, 4.0, 16.0, 64.0)  # imagined rows; a column takes the best
+    min_nats: float = 1.0  # that the held-out rows must gain in all; chance gives about that
+    max_columns: int = 16  # each adds a term to the stacking
+    max_counts: int = 2**20  # levels times classes in one column, which bounds the memory
+    min_codes: int = 100  # whole numbers may be codes; with fewer values, each has a bin anyway
+    glance_rows: int = 1_000  # enough to tell many levels from few
 
-    factor = Shrunk(grid, strengths[best])
-    left_out = [_left_out(codes[j], labels, held, strengths[j]) for j in best]
-    evidence = np.stack(left_out, axis=1, dtype=np.float32)
-    return [Candidate(evidence, 0.0, 4.0, finish, (factor,))]
+    def suits(self, data: TrainingData) -> bool:
+        return bool(data.shared(screened_columns))
+
+    def fit(self, data: TrainingData, rng: np.random.Generator) -> list[OutOfFold]:
+        table = data.labeled.table
+        columns = self._with_many_levels(table, data.shared(screened_columns)[0][0])
+        tried = [self._of_column(data, column) for column in columns.tolist()]
+        tried.sort(key=lambda pair: -pair[0])
+        return [found() for nats, found in tried[: self.max_columns] if nats > self.min_nats]
+
+    def _of_column(self, data: TrainingData, column: int) -> tuple[float, "partial[OutOfFold]"]:
+        """The nats that the held-out rows gain at the best strength, and a way to the evidence."""
+        (table, labels), plan = data.labeled, data.plan
+        most = self.max_counts // labels.n_classes
+        grid = Grid.plain(common_levels(table, np.array([column]), most))
+        cells, strengths = table.read(grid), np.array(self.strengths)
+        lifts = plan.leave_one_out(labels, partial(_own_lifts, cells[:, 0], strengths))
+        nats = labels.weight[plan.validation] @ lifts
+        factor = Shrunk(grid, strengths[[nats.argmax()]])
+        return float(nats.max()), partial(self._out_of_fold, data, factor, cells)
+
+    def _out_of_fold(self, data: TrainingData, factor: Shrunk, cells: Codes) -> OutOfFold:
+        def left_out(labels: Labels, rows: Ints) -> Floats:
+            return factor.left_out(factor.summarize(cells, labels).dense, labels, cells[rows], rows)
+
+        def finish(weight: Floats, counted: Scorers) -> list[Lookup]:
+            (lookup,) = counted
+            assert isinstance(lookup, Lookup)
+            return [Lookup(lookup.view, lookup.table * weight[0])]
+
+        evidence = data.plan.leave_one_out(data.labels, left_out).astype(np.float32)
+        return OutOfFold(evidence[:, None], 0.0, finish, (factor,), self.penalty, min_gain=5e-4)
+
+    def _with_many_levels(self, table: Table, columns: Ints) -> Ints:
+        glance = table.take(np.arange(0, table.n_rows, table.n_rows // self.glance_rows + 1))
+        schema = table.schema
+        words = columns[schema.strings[columns]]
+        n_words = np.array([len(found) for found in glance.distinct(words)] if len(words) else [])
+        others = columns[~schema.strings[columns] & (schema.kinds[columns] != Kind.DATE)]
+        values = np.sort(np.nan_to_num(glance.numbers(others)), axis=0)
+        n_values = (values[1:] != values[:-1]).sum(axis=0) + 1
+        codes = (np.floor(values) == values).all(axis=0) & (n_values > self.min_codes)
+        categories = (schema.kinds[others] == Kind.CATEGORY) & (n_values > MOST_INDICATORS)
+        usable = (codes | categories) & (np.abs(values).max(axis=0) < 2**52)
+        return np.sort(np.concatenate([words[n_words > MOST_INDICATORS], others[usable]]))
 
 
-def _with_many_levels(table: Table, columns: Ints) -> Ints:
-    glance = table.take(np.arange(0, table.n_rows, table.n_rows // _GLANCE_ROWS + 1))
-    schema = table.schema
-    words = columns[schema.strings[columns]]
-    n_words = np.array([len(found) for found in glance.distinct(words)] if len(words) else [])
-    others = columns[~schema.strings[columns] & (schema.kinds[columns] != Kind.DATE)]
-    values = np.sort(np.nan_to_num(glance.numbers(others)), axis=0)
-    n_values = (values[1:] != values[:-1]).sum(axis=0) + 1
-    codes = (np.floor(values) == values).all(axis=0) & (n_values > _MANY_CODES)
-    categories = (schema.kinds[others] == Kind.CATEGORY) & (n_values > MOST_INDICATORS)
-    usable = (codes | categories) & (np.abs(values).max(axis=0) < 2**52)
-    return np.sort(np.concatenate([words[n_words > MOST_INDICATORS], others[usable]]))
-
-
-def _counts(codes: Codes, labels: Labels) -> tuple[Floats, Floats]:
-    """The (levels + 1, classes) counts, and the class shares."""
-    counts = count_cells(codes[:, None] + 1, int(codes.max()) + 2, labels)
-    return counts, (labels.class_weights() / labels.weight.sum()).clip(1e-12)
-
-
-def _best_strength(codes: Codes, labels: Labels, held: Ints) -> tuple[float, float]:
-    """The most nats that the held-out rows gain, and the strength at which they do."""
-    counts, shares = _counts(codes, labels)
-    cells, index, weight = codes[held] + 1, labels.index[held], labels.weight[held]
-    own = np.maximum(counts[cells, index] - weight, 0) / shares[index]
-    rows = np.maximum(counts.sum(axis=1)[cells] - weight, 0)
-    return max((float(weight @ np.log((own + s) / (rows + s))), s) for s in _STRENGTHS)
-
-
-def _left_out(codes: Codes, labels: Labels, held: Ints, strength: float) -> Floats:
-    counts, shares = _counts(codes, labels)
-    counts, own = counts[codes[held] + 1], (np.arange(len(held)), labels.index[held])
-    counts[own] = np.maximum(counts[own] - labels.weight[held], 0)
-    return log_lifts(counts, shares, strength)
+def _own_lifts(cells: Codes, strengths: Floats, labels: Labels, rows: Ints) -> Floats:
+    """(rows, strengths): the log lift of each row's own class, from the other rows of its level."""
+    pairs = cells.astype(np.int64) * labels.n_classes + labels.index
+    weight, totals = labels.weight[rows], labels.class_weights()
+    alike = np.maximum(np.bincount(pairs, labels.weight)[pairs[rows]] - weight, 0)
+    others = np.maximum(np.bincount(cells, labels.weight)[cells[rows]] - weight, 0)
+    expected = alike * ratio(totals.sum(), totals, 0)[labels.index[rows]]
+    return np.asarray(np.log((expected[:, None] + strengths) / (others[:, None] + strengths)))

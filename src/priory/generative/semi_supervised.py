@@ -16,7 +16,7 @@ from priory.generative import em
 from priory.generative.counting import count
 from priory.kernels.arrays import Floats
 from priory.likelihoods.summary import AnyFactor, Summary
-from priory.model.cross_validation import held_out_probabilities, hits
+from priory.model.cross_validation import held_out_probabilities, hits, plan_folds
 from priory.model.model import Model, Training
 
 _WEIGHTS_TO_TRY = (0.01, 0.1, 1.0)
@@ -77,13 +77,16 @@ def _helpful_weight(source: Source, choose: Chooser, prior: Floats | None, max_i
     sample = _in_proportion(source, source.sample(_TRIAL_ROWS))
     weights = sample.labels.weight[sample.labels.labeled]
 
+    plan = plan_folds(sample)
+
     def right(weight: float) -> Floats:
         rounds = min(max_iter, _TRIAL_ROUNDS)
         learner = partial(
             _fit, choose=choose, prior=prior, weight=weight, tol=_TRIAL_TOL, max_iter=rounds
         )
         return (
-            hits(held_out_probabilities(sample, source.classes, learner), sample.labels) * weights
+            hits(held_out_probabilities(sample, source.classes, learner, plan), sample.labels)
+            * weights
         )
 
     without, best, best_gain = right(0.0), 0.0, 0.0

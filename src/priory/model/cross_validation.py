@@ -1,12 +1,14 @@
 """Honest scores: each labeled row is predicted by a model that did not see its label."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
+from priory.data.folds import FoldPlan
 from priory.data.labels import Classes, Labels
 from priory.data.source import MemorySource, Sample, Source
-from priory.kernels.arrays import Codes, Floats, Ints
+from priory.kernels.arrays import Floats
 from priory.model.model import Model
 
 Learner = Callable[[Source], Model]
@@ -14,27 +16,21 @@ Learner = Callable[[Source], Model]
 MOST_SCORES = 2**23  # held-out rows times classes
 
 
-def folds_of(index: Codes, n_folds: int, random_state: int = 0) -> list[Ints]:
-    """The labeled rows, shuffled and dealt into folds so that each gets its share of a class."""
-    rows = np.random.default_rng(random_state).permutation(np.flatnonzero(index >= 0))
-    rows = rows[np.argsort(index[rows], kind="stable")]
-    return [np.sort(rows[fold::n_folds]) for fold in range(min(n_folds, len(rows)))]
+def plan_folds(sample: Sample, n_folds: int = 5, seed: Any = 0) -> FoldPlan:
+    """The plan for the labeled rows of this sample."""
+    return FoldPlan.of(sample.labels.index[sample.labels.labeled], n_folds, seed)
 
 
 def held_out_probabilities(
-    sample: Sample,
-    classes: Classes,
-    learner: Learner,
-    n_folds: int = 5,
-    random_state: int = 0,
+    sample: Sample, classes: Classes, learner: Learner, plan: FoldPlan
 ) -> Floats:
     """(labeled rows, classes). A fold's rows stay in training, as unlabeled ones."""
     table, labels = sample
     labeled = labels.labeled
     probabilities = np.empty((len(labeled), len(classes)))
-    for rows in folds_of(labels.index, n_folds, random_state):
-        model = learner(MemorySource(table, labels.hiding(rows), classes))
-        probabilities[np.searchsorted(labeled, rows)] = model.predict_proba(table.take(rows))
+    for part in plan.parts:
+        model = learner(MemorySource(table, labels.hiding(labeled[part]), classes))
+        probabilities[part] = model.predict_proba(table.take(labeled[part]))
     return probabilities
 
 

@@ -55,7 +55,7 @@ class Model:
     classes: Classes
     bias: Floats  # also the scores of a row that is impossible in every class
     scorers: tuple[Scorer[Any], ...]
-    kind: str = "naive"  # as in `learn.fit.fit`
+    kind: str = "naive"  # as in `workflow.training.Recipe`
     options: dict[str, Any] = field(default_factory=dict)  # likewise
     training: Training = field(default_factory=Training)
     summary: Summary | None = None  # for a model that can sample, and perhaps learn further rows

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from priory.data.convert import as_table
-from priory.data.source import Source
 from priory.data.table import Table
 from priory.errors import InputError
 from priory.likelihoods.complement import Complement
@@ -23,16 +22,7 @@ _WORDS_A_CLASS = 12
 _DISTINCT = 2  # times as common in a class as elsewhere, which keeps out words such as "the"
 MOST_BITS = 50.0  # of one term in one row, so that a certainty or an outlier does not rule a mean
 _MOST_CELLS = 2**20
-_ROWS_AFTER_A_FIT, _ROWS_A_CLASS = 500, 30
-
-
-def ranked(model: Model, source: Source) -> Model:
-    """The model, with a ranking from its training rows unless it can draw rows of its own."""
-    if model.summary is not None:
-        return model
-    # Every fit pays for this, so it takes fewer rows than a summary that is asked for.
-    sample = source.sample(max(_ROWS_AFTER_A_FIT, _ROWS_A_CLASS * len(model.classes)))
-    return replace(model, ranking=rank(model, sample.table))
+_ROWS_A_CLASS = 30
 
 
 def ranking_of(model: Model) -> Ranking:

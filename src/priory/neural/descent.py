@@ -10,6 +10,7 @@ import numpy as np
 
 from priory.backprop.modules import Array
 from priory.backprop.network import Network
+from priory.data.folds import FoldPlan
 from priory.data.options import non_negative, whole
 from priory.errors import InputError
 from priory.kernels.arrays import Floats, Ints
@@ -74,10 +75,15 @@ class Trained:
 
 
 def train(
-    network: Network, examples: Examples, loss: Loss, settings: Descent, rng: np.random.Generator
+    network: Network,
+    examples: Examples,
+    loss: Loss,
+    settings: Descent,
+    plan: FoldPlan,
+    rng: np.random.Generator,
 ) -> Trained:
     """Descend from `network`, which is in single precision and is overwritten."""
-    rows, held_out = _split(examples, settings, rng)
+    rows, held_out = _split(examples, settings, plan)
     optimizer = _Optimizer(network, settings)
     batches = spans(len(rows), settings.batch_size)
     # One divisor for all batches, so a heavy row is heavy whatever its company and a short last
@@ -103,15 +109,14 @@ def train(
     return Trained(best, losses, converged=waited >= patience)
 
 
-def _split(
-    examples: Examples, settings: Descent, rng: np.random.Generator
-) -> tuple[Ints, Examples | None]:
+def _split(examples: Examples, settings: Descent, plan: FoldPlan) -> tuple[Ints, Examples | None]:
     """The rows to train on, and the examples that tell when to stop."""
-    rows = rng.permutation(len(examples.weights))
-    n_held_out = min(int(settings.validation_fraction * len(rows)), _MOST_HELD_OUT)
-    if not settings.early_stopping or n_held_out < _FEWEST_HELD_OUT:
+    rows = np.arange(len(examples.weights))
+    share = min(settings.validation_fraction, _MOST_HELD_OUT / len(rows))
+    if not settings.early_stopping or share * len(rows) < _FEWEST_HELD_OUT:
         return rows, None
-    return rows[n_held_out:], examples.take(np.sort(rows[:n_held_out]))
+    held_out = plan.holdout(share).validation
+    return np.delete(rows, held_out), examples.take(held_out)
 
 
 def _mean_loss(network: Network, examples: Examples, loss: Loss) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 from priory.backprop.losses import softmax_cross_entropy, squared_error
 from priory.backprop.network import Network
 from priory.data.blocks import blocks_of
+from priory.data.folds import FoldPlan
 from priory.data.labels import Labels
 from priory.data.limits import MAX_TABLE_CELLS
 from priory.data.options import whole
@@ -20,7 +21,6 @@ from priory.data.source import LabeledRows, MemorySource, Source
 from priory.data.table import Table
 from priory.errors import LimitError
 from priory.features.network_inputs import Inputs
-from priory.kernels.arrays import Floats
 from priory.model.model import Model, Training
 from priory.neural.descent import Descent, Examples, Loss, train
 from priory.neural.scorer import Neural
@@ -30,23 +30,21 @@ _MOST_GATHERED_CELLS = 2**26  # of rows that are not in memory already: 256 MB
 
 
 def fit_neural(source: Source, **options: Any) -> Model:
-    view, examples = _examples(source)
-    n_classes = len(source.classes)
+    (view, examples), n_classes = _examples(source), len(source.classes)
     network, training = _fit(source, examples, softmax_cross_entropy, n_classes, **options)
     scorers = (Neural(view, network),)
     return Model(source.schema, source.classes, np.zeros(n_classes), scorers, training=training)
 
 
-def fit_regression(source: MemorySource, targets: Floats, **options: Any) -> Model:
-    """`targets` are those of the labeled rows. The model's one score is its prediction."""
+def fit_regression(source: Source, **options: Any) -> Model:
+    """The source's labels have targets. The model's one score is its prediction."""
     view, examples = _examples(source)
+    targets = examples.targets
     # Standard units while training make one learning rate and one `tol` fit any target.
     mean = np.average(targets, weights=examples.weights)
     spread = np.sqrt(np.average((targets - mean) ** 2, weights=examples.weights))
-    standard = ((targets - mean) / (spread or 1)).astype(np.float32)[:, None]
-    network, training = _fit(
-        source, replace(examples, targets=standard), squared_error, 1, **options
-    )
+    standard = replace(examples, targets=((targets - mean) / (spread or 1)).astype("f4")[:, None])
+    network, training = _fit(source, standard, squared_error, 1, **options)
     network = Network.from_weights(network.weights, network.biases, network.activation)
     for last in (*network.weights[-1:], *network.biases[-1:]):
         last *= spread
@@ -74,7 +72,9 @@ def _fit(
             f"layers of {sizes} units need {n_weights:,} weights; the limit is {MAX_TABLE_CELLS:,}"
         )
     settings, rng = Descent(**descent), np.random.default_rng(random_state)
-    trained = train(Network.random(sizes, activation, biases, rng), examples, loss, settings, rng)
+    strata = examples.targets if n_outputs > 1 else np.zeros(len(examples.weights), np.int32)
+    network, plan = Network.random(sizes, activation, biases, rng), FoldPlan.of(strata, 1, rng)
+    trained = train(network, examples, loss, settings, plan, rng)
     losses, converged = tuple(trained.losses), trained.converged
     return trained.network, Training(source.n_rows, source.n_labeled, 0.0, losses, converged)
 
@@ -103,9 +103,11 @@ def _encoded(view: Inputs, share: float, table: Table, labels: Labels) -> list[t
         rows = np.flatnonzero(ranks < share * 2.0**63)
         table, labels = table.take(rows), labels[rows]
 
+    targets = labels.index if labels.targets is None else labels.targets
+
     def encode(span: tuple[int, int]) -> tuple[Any, ...]:
         block, rows = table.slice(*span), slice(*span)
         with block.naming_cells():
-            return block.read(view), labels.index[rows], labels.weight[rows]
+            return block.read(view), targets[rows], labels.weight[rows]
 
     return run_all(encode, blocks_of(table.n_rows, view.width(table)))

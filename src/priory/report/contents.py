@@ -12,7 +12,6 @@ from priory.data.labels import Labels
 from priory.data.source import Source
 from priory.data.table import Table
 from priory.kernels.arrays import Ints
-from priory.model.cross_validation import Learner
 from priory.model.curves import Curve, curves
 from priory.model.explanation import spelled
 from priory.model.model import Model
@@ -26,6 +25,7 @@ from priory.workflow.evaluation import (
     seen_before,
 )
 from priory.workflow.leaks import leak_warning
+from priory.workflow.training import Recipe
 
 ROWS_TO_CHECK, MOST_CELLS = 20, 6
 
@@ -39,20 +39,20 @@ class Contents:
     scores: Evaluation
     overview: Overview
     curves: list[Curve]
-    doubted: pl.DataFrame  # as `learn.audit.verdicts` gives it
+    doubted: pl.DataFrame  # as `workflow.audit.verdicts` gives it
     n_folds: int | None = None  # None where the scores are those of the model itself
     unlabeled: Contribution | None = None
     warning: str | None = None
 
     @classmethod
-    def cross_validated(cls, source: Source, learner: Learner, n_folds: int, seed: int) -> Contents:
+    def cross_validated(cls, source: Source, recipe: Recipe, n_folds: int) -> Contents:
         """Of a model that is fitted here, with scores from held-out labels."""
         unlabeled = None
         if source.n_labeled < source.n_rows:
-            unlabeled = contribution(source, learner, n_folds, seed)
-        scores = unlabeled.using if unlabeled else cross_validate(source, learner, n_folds, seed)
-        model = learner(source)
-        doubted = audit(source, learner, model.kind, seed)
+            unlabeled = contribution(source, recipe, n_folds)
+        scores = unlabeled.using if unlabeled else cross_validate(source, recipe, n_folds)
+        model = recipe(source)
+        doubted = audit(source, recipe)
         relied_on = _relied_on(model, source.sample().table)
         n_folds = min(n_folds, scores.n_rows)
         return cls(model, scores, *relied_on, doubted, n_folds, unlabeled, leak_warning(source))

@@ -13,47 +13,40 @@ from priory.data.labels import Classes, Labels, class_series, encode_labels, ren
 from priory.data.options import prior_for
 from priory.data.source import MemorySource, Source
 from priory.data.table import Table
+from priory.ensemble import recipe as default
 from priory.errors import InputError
 from priory.generative.counting import count
 from priory.generative.em import log_prior_of
 from priory.kernels.arrays import Codes, Floats, Ints
 from priory.likelihoods.base import log
 from priory.likelihoods.summary import Summary
-from priory.model.cross_validation import MOST_SCORES, Learner, folds_of, held_out_probabilities
+from priory.model.cross_validation import MOST_SCORES, held_out_probabilities, plan_folds
 from priory.model.model import Model
 from priory.parallel import serial_blas
-from priory.workflow.training import learner_like
+from priory.workflow.training import Recipe
 
 _REFITS = 10
 _MOST_SUBTRACTIONS = 200
 _SUBTRACTED_CELLS = 2**24  # over all of them
 
 
-def audit(
-    source: Source,
-    learner: Learner,
-    kind: str,
-    random_state: int | None = 0,
-    every_row: bool = False,
-) -> pl.DataFrame:
-    """The frame of `verdicts` for all labeled rows. `learner` fits models of this kind."""
+def audit(source: Source, recipe: Recipe, every_row: bool = False) -> pl.DataFrame:
+    """The frame of `verdicts` for all labeled rows."""
     if len(source.classes) < 2:
         found = "no row has a label" if source.n_labeled == 0 else "every label is the same"
         raise InputError(f"{found}, so there is nothing to audit")
     sample = source.sample(MOST_SCORES // len(source.classes))
     sampled, labeled = MemorySource(*sample, source.classes), sample.labels.labeled
     model = None
-    if kind == "auto":
-        from priory.ensemble import recipe as default
-
+    if recipe.kind == "auto":
         with serial_blas:
-            logs = log(default.held_out_probabilities(sample, random_state))
+            logs = log(default.held_out_probabilities(sample, recipe.seed))
     else:
-        logs = _held_out(model := learner(sampled), sampled, random_state or 0)
+        logs = _held_out(model := recipe(sampled), sampled, recipe.seed or 0)
     seen = sample.table.row_numbers(labeled)
     frame = _judged(source.classes, seen, sample.labels.index[labeled], logs, every_row)
     if len(labeled) < source.n_labeled:
-        rest = partial(_beyond_sample, model or learner(sampled), seen, every_row)
+        rest = partial(_beyond_sample, model or recipe(sampled), seen, every_row)
         frame = frame.vstack(source.reduce(rest, pl.DataFrame.vstack))
     return _in_order(frame)
 
@@ -74,8 +67,12 @@ def _held_out(model: Model, source: MemorySource, random_state: int) -> Floats:
         with serial_blas:
             return _by_subtraction(model, model.summary, source, random_state)
     # EM spreads a label to its neighbors, from whom only a new fit can take it back.
-    sample, learner = source.sample(), learner_like(model)
-    return log(held_out_probabilities(sample, source.classes, learner, _REFITS, random_state))
+    sample, learner = source.sample(), Recipe.like(model)
+    return log(
+        held_out_probabilities(
+            sample, source.classes, learner, plan_folds(sample, _REFITS, random_state)
+        )
+    )
 
 
 def _by_subtraction(model: Model, whole: Summary, source: MemorySource, seed: int) -> Floats:
@@ -87,11 +84,12 @@ def _by_subtraction(model: Model, whole: Summary, source: MemorySource, seed: in
         source.labels.labeled,
     )
     logs = np.empty((len(labeled), len(model.classes)))
-    for rows in folds_of(source.labels.index, n_folds, seed):
+    for part in plan_folds(source.sample(), n_folds, seed).parts:
+        rows = labeled[part]
         fold = MemorySource(source.table.take(rows), source.labels[rows], source.classes)
         rest = whole - count(fold, whole.factors)
         without = replace(model, bias=log_prior_of(rest, prior), scorers=rest.scorers())
-        logs[np.searchsorted(labeled, rows)] = without.predict_log_proba(fold.table)
+        logs[part] = without.predict_log_proba(fold.table)
     return logs
 
 

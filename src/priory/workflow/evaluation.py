@@ -30,6 +30,7 @@ from priory.model.cross_validation import (
     wilson_interval,
 )
 from priory.model.model import Model
+from priory.workflow.training import Recipe
 
 _STEPS = 10_000  # of confidence, which `fill` and `predict` round to four digits
 _BANDS = 10
@@ -178,11 +179,9 @@ def evaluate(model: Model, table: Table, y: Any) -> Evaluation | None:
     return total and replace(total, unknown=frozenset(unknown.tolist()))
 
 
-def cross_validate(
-    source: Source, learner: Learner, n_folds: int = 5, random_state: int = 0
-) -> Evaluation:
+def cross_validate(source: Source, recipe: Recipe, n_folds: int = 5) -> Evaluation:
     """Scores on held-out labels of the source's sample. Every fit keeps the unlabeled rows."""
-    return Evaluation.of(source.classes, *_held_out(source, learner, n_folds, random_state))
+    return Evaluation.of(source.classes, *_held_out(source, recipe, n_folds))
 
 
 class Contribution(NamedTuple):
@@ -199,24 +198,28 @@ class Contribution(NamedTuple):
         return (self.fixed - self.broken) ** 2 > 4 * (self.fixed + self.broken)
 
 
-def contribution(source: Source, learner: Learner, n_folds: int, random_state: int) -> Contribution:
+def contribution(source: Source, recipe: Recipe, n_folds: int) -> Contribution:
     """What the unlabeled rows do for held-out labels."""
 
     def supervised(fold: Source) -> Model:
-        return learner(LabeledRows(fold))
+        return recipe(LabeledRows(fold))
 
-    truth, using = _held_out(source, learner, n_folds, random_state)
-    _, without = _held_out(source, supervised, n_folds, random_state)
+    truth, using = _held_out(source, recipe, n_folds)
+    _, without = _held_out(source, recipe, n_folds, supervised)
     gains = (using.argmax(axis=1) == truth).astype(int) - (without.argmax(axis=1) == truth)
     both = (Evaluation.of(source.classes, truth, shares) for shares in (using, without))
     return Contribution(next(both), next(both), int(np.sum(gains > 0)), int(np.sum(gains < 0)))
 
 
-def _held_out(source: Source, learner: Learner, n_folds: int, seed: int) -> tuple[Codes, Floats]:
+def _held_out(
+    source: Source, recipe: Recipe, n_folds: int, learner: Learner | None = None
+) -> tuple[Codes, Floats]:
     if source.n_labeled < 2:
         raise InputError(f"cross-validation needs at least 2 labeled rows, not {source.n_labeled}")
     sample, n_folds = source.sample(MOST_SCORES // len(source.classes)), whole("folds", n_folds, 2)
-    probabilities = held_out_probabilities(sample, source.classes, learner, n_folds, seed)
+    probabilities = held_out_probabilities(
+        sample, source.classes, learner or recipe, recipe.folds(sample, n_folds)
+    )
     return sample.labels.index[sample.labels.labeled], probabilities
 
 

@@ -16,9 +16,9 @@ from priory.data.source import Sample, Source
 from priory.data.table import Table
 from priory.features.similarity import likeness_of, squared_distances
 from priory.kernels.arrays import Floats, Ints, Singles
-from priory.model.cross_validation import Learner
 from priory.model.model import Model
 from priory.parallel import serial_blas
+from priory.workflow.training import Recipe
 
 _CANDIDATES, _KNOWN, _CONTEXT = 1_200, 1_000, 3_000  # rows that are compared
 _PICKS_A_ROUND = 300
@@ -28,7 +28,7 @@ _BALANCE = 0.5  # toward the classes that have fewer labels than their share of 
 _RICHNESS = 0.7  # a longer text teaches more words
 
 
-def suggest(source: Source, learner: Learner, n: int, random_state: int | None = 0) -> pl.DataFrame:
+def suggest(source: Source, recipe: Recipe, n: int) -> pl.DataFrame:
     """A frame of row, prediction and confidence, best first. One class alone predicts nothing."""
     n, sample = whole("n", n, 1), source.sample()
     pool, names = sample.labels.unlabeled, class_series(source.classes)
@@ -38,14 +38,14 @@ def suggest(source: Source, learner: Learner, n: int, random_state: int | None =
         _Chooser(sample, np.ones(len(pool)), np.ones(len(pool))),
     )
     if len(names) > 1 and len(pool):
-        model = learner(source)
+        model = recipe(source)
         best, first, second = _two_best(model, sample.table.take(pool))
         answers = pl.DataFrame({"prediction": names.gather(best), "confidence": first})
         power = min(source.n_labeled / _LABELS_A_POWER, _MOST_POWER)
         wanting = (np.bincount(best, minlength=len(names)) + 1) / sample.labels.class_rows().clip(1)
         chooser = _Chooser(sample, (1 - first + second) ** power + 1e-9, wanting[best], model)
     with serial_blas:
-        picks = chooser.choose(n, np.random.default_rng(random_state))
+        picks = chooser.choose(n, np.random.default_rng(recipe.seed))
     return answers[picks].insert_column(0, pl.Series("row", sample.table.row_numbers(pool[picks])))
 
 

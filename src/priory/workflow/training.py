@@ -1,77 +1,127 @@
-"""The one door to every fit."""
+"""The one door to every fit, and what follows a fit, for the commands and the estimators alike."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from importlib import import_module
+from numbers import Integral
 from typing import Any
 
-from priory.data.source import Source
+from priory.data.folds import FoldPlan
+from priory.data.source import MemorySource, Sample, Source
 from priory.errors import InputError
 from priory.model.cross_validation import (
-    Learner,
     accuracy_and_interval,
     held_out_probabilities,
     hits,
+    plan_folds,
 )
 from priory.model.model import Model
 from priory.parallel import jobs, serial_blas
 
-KINDS = ("auto", "naive", "chain", "tree", "forest", "kdb", "averaged", "neural")
+# For each kind of model, its module and function. They are imported only when used.
+_FITS = {
+    "auto": ("ensemble.recipe", "fit_default"),
+    "naive": ("generative.naive", "fit_naive"),
+    "augmented": ("generative.augmented", "fit_augmented"),
+    "neural": ("neural.fitting", "fit_neural"),
+    "regression": ("neural.fitting", "fit_regression"),
+}
 _ASSESSED_ROWS = 20_000
+_RANKED_ROWS, _RANKED_ROWS_A_CLASS = 500, 30
 _TINY_ROWS, _TINY_WIDTH = 120, 500  # such a fit is done before a pool of threads has started
 
 
-def fit(
-    source: Source,
-    kind: str = "auto",
-    *,
-    types: Any = None,
-    n_jobs: int | None = None,
-    **options: Any,
-) -> Model:
-    """Fit one of `KINDS`, or "augmented" with a `structure`. Options are the estimators' own.
+@dataclass(frozen=True)
+class Recipe:
+    """How to fit. The options are the estimators' parameters; a source has applied `types`."""
 
-    The source has already applied `types`; they are only recorded.
+    kind: str = "auto"
+    options: dict[str, Any] = field(default_factory=dict)
+    seed: int | None = 0  # of the folds and the samples around a fit
+    label: str | None = None  # the label column's name, for a file
+
+    @classmethod
+    def of(cls, kind: str, options: dict[str, Any], label: str | None = None) -> Recipe:
+        seed = options.get("random_state", 0)
+        return cls(kind, options, int(seed) if isinstance(seed, Integral) else None, label)
+
+    @classmethod
+    def like(cls, model: Model) -> Recipe:
+        """As this model was fitted, with the unlabeled weight that it settled on."""
+        options = dict(model.options)
+        if model.summary is not None:
+            options["unlabeled_weight"] = model.training.unlabeled_weight
+        return cls.of(model.kind, options)
+
+    def __call__(self, source: Source) -> Model:
+        if source.n_labeled == 0:
+            raise InputError("no row has a label, so there are no classes to learn")
+        module, name = _FITS[self.kind]
+        fit: Callable[..., Model] = getattr(import_module(f"priory.{module}"), name)
+        is_tiny = source.n_rows < _TINY_ROWS and source.sample().table.width < _TINY_WIDTH
+        with jobs(1 if is_tiny else None), serial_blas:
+            model = fit(source, **{k: v for k, v in self.options.items() if k != "types"})
+        options = deepcopy(self.options | {"types": self.options.get("types")})
+        training = replace(model.training, label=self.label)
+        return replace(model, kind=self.kind, options=options, training=training)
+
+    def folds(self, sample: Sample, n_folds: int = 5) -> FoldPlan:
+        return plan_folds(sample, n_folds, self.seed or 0)
+
+
+class Fitted:
+    """A model, and its estimate and ranking, which are worked out when first asked for.
+
+    They can cost several fits, and most programs only predict. Until then, this keeps a copy of
+    the few rows that they need.
     """
-    if source.n_labeled == 0:
-        raise InputError("no row has a label, so there are no classes to learn")
-    is_tiny = source.n_rows < _TINY_ROWS and source.sample().table.width < _TINY_WIDTH
-    with jobs(n_jobs), jobs(1 if is_tiny else None), serial_blas:
-        if kind == "auto":
-            from priory.ensemble.recipe import fit_default
 
-            model = fit_default(source, **options)
-        elif kind == "naive":
-            from priory.generative.naive import fit_naive
+    def __init__(self, model: Model, source: Source | None = None) -> None:
+        self.model, self._rows = model, None
+        if source is not None and model.kind != "regression":
+            unassessed = model.training.expected_accuracy is None
+            limit = _ASSESSED_ROWS if unassessed else _ranked_rows(model)
+            self._rows = MemorySource(*source.sample(limit).copy(), source.classes)
 
-            model = fit_naive(source, **options)
-        elif kind == "neural":
-            from priory.neural.fitting import fit_neural
+    @cached_property
+    def assessed(self) -> Model:
+        """With an expected accuracy: by cross-validation, where the fit did not give one."""
+        model, rows = self.model, self._rows
+        if model.training.expected_accuracy is not None or rows is None or rows.n_labeled < 2:
+            return model
+        sample, recipe = rows.sample(), Recipe.like(model)
+        probabilities = held_out_probabilities(sample, rows.classes, recipe, recipe.folds(sample))
+        weight = sample.labels.weight[sample.labels.labeled]
+        accuracy, interval = accuracy_and_interval(hits(probabilities, sample.labels), weight)
+        training = replace(model.training, expected_accuracy=accuracy, accuracy_interval=interval)
+        return replace(model, training=training)
 
-            model = fit_neural(source, **options)
-        else:
-            from priory.generative.augmented import fit_augmented
+    @cached_property
+    def ranked(self) -> Model:
+        """With a ranking of its columns and words, unless it can draw rows to rank them on."""
+        from priory.model.ranking import rank
 
-            if kind != "augmented":
-                kind, options = "augmented", options | {"structure": kind}
-            model = fit_augmented(source, **options)
-    return replace(model, kind=kind, options=deepcopy(options | {"types": types}))
+        model, rows = self.model, self._rows
+        if model.summary is not None or rows is None:
+            return model
+        return replace(model, ranking=rank(model, rows.sample(_ranked_rows(model)).table))
+
+    @property
+    def complete(self) -> Model:
+        """With both, as it is saved."""
+        return replace(self.ranked, training=self.assessed.training)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Fitted, (self.complete,)  # a pickle holds no rows
 
 
-def learner_like(model: Model) -> Learner:
-    """Fits other rows as this model was fitted, with the unlabeled weight that it settled on."""
-    options = dict(model.options)
-    if model.summary is not None:
-        options["unlabeled_weight"] = model.training.unlabeled_weight
-    return lambda source: fit(source, model.kind, **options)
+def _ranked_rows(model: Model) -> int:
+    return max(_RANKED_ROWS, _RANKED_ROWS_A_CLASS * len(model.classes))
 
 
-def assessed(model: Model, source: Source) -> Model:
-    """The model with its expected accuracy, by cross-validation where its fit did not give one."""
-    if model.training.expected_accuracy is not None or source.n_labeled < 2:
-        return model
-    sample = source.sample(_ASSESSED_ROWS)
-    probabilities = held_out_probabilities(sample, source.classes, learner_like(model))
-    weight = sample.labels.weight[sample.labels.labeled]
-    accuracy, interval = accuracy_and_interval(hits(probabilities, sample.labels), weight)
-    training = replace(model.training, expected_accuracy=accuracy, accuracy_interval=interval)
-    return replace(model, training=training)
+def train(source: Source, recipe: Recipe) -> Fitted:
+    return Fitted(recipe(source), source)

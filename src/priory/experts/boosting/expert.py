@@ -1,81 +1,157 @@
-"""Small tables counted on each other's residuals: the expert for thresholds and interactions."""
+"""Gradient boosting with early stopping: the expert for thresholds and interactions."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from priory.data.sparse import offsets_of
-from priory.ensemble.stacking import Candidate
-from priory.experts.boosting import kernels as trees
+from priory.experts.base import OutOfFold
+from priory.experts.boosting import kernels
 from priory.experts.boosting.scorer import Trees
 from priory.experts.boosting.splitting import LANES, MOST_DEPTH, MOST_IN_SET, NODE_BYTES, grow
-from priory.experts.tabular import FEW_LABELS, MANY_LABELS, Trial
-from priory.kernels.arrays import Bytes, Floats, Ints, Singles
+from priory.experts.tabular import FEW_LABELS, MANY_LABELS, TabularData, TabularExpert
+from priory.kernels.arrays import Bytes, Floats, Singles
 
-_PRIOR = 0.28
-_ROUNDS_A_CHECK = 4
-_MOST_VALUES = 2**22  # nodes times classes in the model
-_MOST_WORK = 1.2e8  # rows times classes times rounds
-_DRAWN_SHARE, _DRAWN_CELLS = 0.7, 2**21  # at most, of the rows from which a tree's cuts are chosen
-_CUT_RIDGE = 1.0
-_TOLL = 0.5  # for each level that a cut may group, as a share of what chance gains a cut
-_LEAST_GAIN = 1e-4  # nats a row
-_RAMP = 60  # rounds in which the rate grows by its first value
-_LAST_ROUNDS = 0.3  # as a share of the first; they let the held-out rows teach too
+Tree = tuple[Bytes, Singles]  # its nodes, and their (classes, nodes) values
 
 
-class _Plan(NamedTuple):
-    depth: int
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    """The settings that depend on the number of labels."""
+
+    depth: int = MOST_DEPTH
     first_rate: float  # noisy classes need short steps, and are learned in a few rounds
     rate: float
-    least_rounds: int
-    most_rounds: int
+    min_rounds: int
+    max_rounds: int
     patience: int  # rounds without a gain before it stops
     leaf_ridge: float = 1.0
-    noise_ridge: float = 50.0  # on cuts and leaves, times the square of the share left unexplained
+    # On cuts and leaves, times the square of the held-out loss over the prior's: small leaves
+    # learn noise where classes overlap, and rare patterns where they do not.
+    noise_ridge: float = 50.0
     significance: float = 0.5  # the least gain of a cut, over what chance gives one
 
 
-def _plan(trial: Trial) -> _Plan:
-    n_rows, n_classes = len(trial.labels), trial.labels.n_classes
-    if n_rows <= FEW_LABELS:
-        return _Plan(3, 0.35, 0.35, 28, 28, 28, noise_ridge=0.0, significance=0.0)
-    most = int(np.clip(_MOST_WORK / (n_rows * n_classes), 16, 300))
-    if n_rows < MANY_LABELS:
-        return _Plan(MOST_DEPTH, 0.15, 0.35, 12, min(most, 100), 12)
-    return _Plan(MOST_DEPTH, 0.08, 0.25, 8, most, 16, leaf_ridge=0.5)
+@dataclass(frozen=True)
+class Boosting(TabularExpert):
+    """One booster for each held-out part, all stopped at the same round and then averaged."""
+
+    prior: float = 0.28
+    # Few labels cannot tell when to stop, so shallow trees run for a fixed number of rounds.
+    few: Schedule = Schedule(
+        depth=3,
+        first_rate=0.35,
+        rate=0.35,
+        min_rounds=28,
+        max_rounds=28,
+        patience=28,
+        noise_ridge=0.0,
+        significance=0.0,
+    )
+    some: Schedule = Schedule(
+        first_rate=0.15, rate=0.35, min_rounds=12, max_rounds=100, patience=12
+    )
+    many: Schedule = Schedule(
+        first_rate=0.08, rate=0.25, min_rounds=8, max_rounds=300, patience=16, leaf_ridge=0.5
+    )
+    ramp: int = 60  # rounds in which the rate grows by its first value
+    rounds_a_check: int = 4  # a look at the held-out loss costs about as much as a tree
+    min_progress: float = 1e-4  # nats a row; less is noise
+    last_rounds: float = 0.3  # after a holdout, as a share of the first: its rows teach too
+    drawn_share: float = 0.7  # of the rows, from which a tree's cuts are chosen, so trees differ
+    drawn_cells: int = 2**21  # and at most this many cells, which place a cut well enough
+    cut_ridge: float = 1.0
+    level_toll: float = 0.5  # for each level that a cut groups, over what chance gains a cut
+    max_work: float = 1.2e8  # rows times classes times rounds, which bounds the time
+    max_values: int = 2**22  # nodes times classes, which bounds the model's size
+    max_scores: int = 2**24  # rows times classes, which bounds the memory
+
+    def suits_table(self, table: TabularData) -> bool:
+        return len(table.labels) * table.labels.n_classes <= self.max_scores
+
+    def _schedule(self, n_rows: int, n_classes: int) -> Schedule:
+        if n_rows <= FEW_LABELS:
+            return self.few
+        schedule = self.some if n_rows < MANY_LABELS else self.many
+        affordable = max(int(self.max_work / (n_rows * n_classes)), schedule.patience)
+        return replace(schedule, max_rounds=min(schedule.max_rounds, affordable))
+
+    def fit_table(self, table: TabularData, rng: np.random.Generator) -> OutOfFold:
+        labels = table.labels
+        grower = _Grower(self, self._schedule(len(labels), labels.n_classes), table, rng)
+        boosters = [_Booster(table, fit) for fit in range(len(table.plan.parts))]
+        n_rounds = self._boost(grower, boosters, table)
+        evidence = [np.log(b.probabilities[:, b.part] / b.prior).T for b in boosters]
+
+        def finish(weight: Floats, _: object) -> list[Trees]:
+            if len(boosters) == 1:
+                boosters[0].weight = labels.weight.astype(np.float32)
+                boosters[0].add_trees(grower, round(self.last_rounds * n_rounds))
+            grown = [tree for booster in boosters for tree in booster.trees if len(tree[0]) > 1]
+            if not grown:
+                return []
+            nodes, values = zip(*grown, strict=True)
+            scaled = np.hstack(values).T * np.float32(weight[0] / len(boosters))
+            offsets = offsets_of(list(map(len, nodes)))
+            return [Trees(grower.view, np.concatenate(nodes), offsets, scaled.copy(order="C"))]
+
+        return OutOfFold(np.concatenate(evidence)[:, None], self.prior, finish)
+
+    def _boost(self, grower: "_Grower", boosters: list["_Booster"], table: TabularData) -> int:
+        """Leaves the boosters as they were at the round of least held-out loss, which it gives."""
+        schedule, step = grower.schedule, self.rounds_a_check
+        weight = table.labels.weight / table.labels.weight[table.plan.validation].sum()
+        prior_loss = float(-(boosters[0].prior * np.log(boosters[0].prior)).sum())
+        best_loss, best_rounds, best = np.inf, 0, []
+        for rounds in range(step, schedule.max_rounds + 1, step):
+            loss = 0.0
+            for booster in boosters:
+                booster.add_trees(grower, step)
+                own = booster.probabilities.take(grower.own[booster.part])
+                loss -= weight[booster.part] @ np.log(own + 1e-6)
+            grower.unexplained = min(loss / prior_loss, 1.0)
+            if loss < best_loss - self.min_progress or rounds <= schedule.min_rounds:
+                best_loss, best_rounds = loss, rounds
+                best = [booster.probabilities.copy() for booster in boosters]
+            size = sum(values.size for booster in boosters for _, values in booster.trees)
+            if rounds >= best_rounds + schedule.patience or size > self.max_values:
+                break
+        for booster, probabilities in zip(boosters, best, strict=True):
+            booster.trees, booster.probabilities = booster.trees[:best_rounds], probabilities
+        return best_rounds
 
 
 class _Grower:
-    """The work space that all boosters of one trial share."""
+    """The work space that all boosters of one fit share."""
 
-    def __init__(self, trial: Trial, plan: _Plan, rng: np.random.Generator) -> None:
-        self.plan, self.rng, self.view = plan, rng, trial.view.codes
-        self.codes, self.columns = trial.codes, np.ascontiguousarray(trial.codes.T)
-        self.index = np.ascontiguousarray(trial.labels.index)
-        n_rows, n_classes = len(self.index), trial.labels.n_classes
+    def __init__(
+        self, settings: Boosting, schedule: Schedule, table: TabularData, rng: np.random.Generator
+    ) -> None:
+        self.settings, self.schedule, self.rng = settings, schedule, rng
+        self.view, self.index = table.view.codes, np.ascontiguousarray(table.labels.index)
+        self.codes, self.columns = table.codes, np.ascontiguousarray(table.codes.T)
+        n_rows, depth = len(self.index), schedule.depth
         self.own = self.index.astype(np.int64) * n_rows + np.arange(n_rows)
         self.lanes, self.size = np.zeros((n_rows, LANES), np.float32), np.zeros(n_rows, np.float32)
         self.rows, self.leaves = np.zeros(n_rows + 1, np.int32), np.zeros(n_rows, np.uint8)
-        self.counts = np.zeros(((plan.depth + 1) * self.view.starts[-1], LANES), np.float32)
-        self.stack = np.zeros((plan.depth + 1, 4), np.int32)
-        self.nodes = np.zeros((2 ** (plan.depth + 1), NODE_BYTES), np.uint8)
+        self.counts = np.zeros(((depth + 1) * self.view.starts[-1], LANES), np.float32)
+        self.stack = np.zeros((depth + 1, 4), np.int32)
+        self.nodes = np.zeros((2 ** (depth + 1), NODE_BYTES), np.uint8)
         self.ranked = np.zeros((MOST_IN_SET, 2), np.float32)
-        self.contrasts = _contrasts(n_classes, rng)
-        self.n_drawn = min(_DRAWN_CELLS / len(self.columns), _DRAWN_SHARE * n_rows)
-        # Small leaves learn noise where classes overlap, and rare patterns where they do not.
+        self.contrasts = _contrasts(table.labels.n_classes, rng)
+        self.n_drawn = min(settings.drawn_cells / len(self.columns), settings.drawn_share * n_rows)
         self.unexplained = 1.0  # the held-out loss, as a share of the prior's
 
-    def add_tree(self, shares: Singles, weight: Singles, rate: float) -> tuple[Bytes, Singles]:
-        """Grow a tree on the residuals and update `shares`. Gives its nodes and their values."""
-        plan, (start, turn) = self.plan, self.rng.random(2).tolist()
-        total = trees.measure(shares.reshape(-1), self.own, weight, self.size)
+    def add_tree(self, probabilities: Singles, weight: Singles, rate: float) -> Tree:
+        """Grow a tree on the residuals, and update the (classes, rows) probabilities."""
+        schedule, (start, turn) = self.schedule, self.rng.random(2).tolist()
+        total = kernels.measure(probabilities.reshape(-1), self.own, weight, self.size)
         step = max(total / self.n_drawn, 0.01)
-        ridge = plan.noise_ridge * self.unexplained**2
-        rows = self.rows[: trees.draw(self.size, step, start, self.rows)]
+        ridge = schedule.noise_ridge * self.unexplained**2
+        rows = self.rows[: kernels.draw(self.size, step, start, self.rows)]
         contrasts = self.contrasts[int(turn * len(self.contrasts))]
-        chance = trees.sketch(
-            rows, shares, self.index, weight, self.size, step, contrasts, self.lanes
+        chance = kernels.sketch(
+            rows, probabilities, self.index, weight, self.size, step, contrasts, self.lanes
         )
         n_nodes = grow(
             self.codes,
@@ -83,23 +159,24 @@ class _Grower:
             self.view.ordered,
             rows,
             self.lanes,
-            plan.depth,
-            _CUT_RIDGE + ridge,
-            max(plan.significance * chance, 1e-3),
-            _TOLL * chance,
+            schedule.depth,
+            self.settings.cut_ridge + ridge,
+            max(schedule.significance * chance, 1e-3),
+            self.settings.level_toll * chance,
             self.ranked,
             self.counts,
             self.stack,
             self.nodes,
         )
-        nodes, values = self.nodes[:n_nodes].copy(), np.zeros((len(shares), n_nodes), np.float32)
+        nodes = self.nodes[:n_nodes].copy()
+        values = np.zeros((len(probabilities), n_nodes), np.float32)
         if n_nodes > 1:
-            trees.route(self.columns, nodes, self.leaves)
-            sums, ridge = np.zeros((*values.shape, 2)), plan.leaf_ridge + ridge
-            trees.newton_values(
-                self.leaves, shares, self.index, weight, nodes, ridge, rate, sums, values
+            kernels.route(self.columns, nodes, self.leaves)
+            sums, ridge = np.zeros((*values.shape, 2)), schedule.leaf_ridge + ridge
+            kernels.newton_values(
+                self.leaves, probabilities, self.index, weight, nodes, ridge, rate, sums, values
             )
-            trees.advance(self.leaves, np.exp(values), shares, self.size)
+            kernels.advance(self.leaves, np.exp(values), probabilities, self.size)
         return nodes, values
 
 
@@ -115,57 +192,14 @@ def _contrasts(n_classes: int, rng: np.random.Generator) -> Singles:
 class _Booster:
     """The trees of the fit that goes without one part of the rows."""
 
-    def __init__(self, trial: Trial, part: Ints, weight: Floats) -> None:
-        self.part, self.weight = part, weight.astype(np.float32)
-        prior = trial.labels.class_weights() + 1e-6
-        self.prior = (prior / prior.sum()).astype(np.float32)[:, None]
-        self.shares = np.repeat(self.prior, len(weight), axis=1)
-        self.trees: list[tuple[Bytes, Singles]] = []
+    def __init__(self, table: TabularData, fit: int) -> None:
+        self.part, self.weight = table.plan.parts[fit], table.weights[fit].astype(np.float32)
+        self.prior = table.class_prior(fit).astype(np.float32)[:, None]
+        self.probabilities = np.repeat(self.prior, len(self.weight), axis=1)
+        self.trees: list[Tree] = []
 
     def add_trees(self, grower: _Grower, n_rounds: int) -> None:
-        plan = grower.plan
+        schedule, ramp = grower.schedule, grower.settings.ramp
         for _ in range(n_rounds):
-            rate = min(plan.first_rate * (1 + len(self.trees) / _RAMP), plan.rate)
-            self.trees.append(grower.add_tree(self.shares, self.weight, rate))
-
-
-def boosted(trial: Trial, rng: np.random.Generator) -> Candidate:
-    """One booster for each held-out part, all stopped at the same round and then averaged."""
-    plan, labels = _plan(trial), trial.labels
-    grower = _Grower(trial, plan, rng)
-    boosters = [_Booster(trial, *fit) for fit in zip(trial.parts, trial.weights, strict=False)]
-    held_weight = sum(labels.weight[part].sum() for part in trial.parts)
-    prior_loss = float(-(boosters[0].prior * np.log(boosters[0].prior)).sum())
-    best_loss, best_rounds, best_shares = np.inf, 0, []
-    for rounds in range(_ROUNDS_A_CHECK, plan.most_rounds + 1, _ROUNDS_A_CHECK):
-        loss = 0.0
-        for booster in boosters:
-            booster.add_trees(grower, _ROUNDS_A_CHECK)
-            own = booster.shares.take(grower.own[booster.part])
-            loss -= labels.weight[booster.part] @ np.log(own + 1e-6) / held_weight
-        grower.unexplained = min(loss / prior_loss, 1.0)
-        if loss < best_loss - _LEAST_GAIN or rounds <= plan.least_rounds:
-            best_loss, best_rounds = loss, rounds
-            best_shares = [booster.shares.copy() for booster in boosters]
-        size = sum(values.size for booster in boosters for _, values in booster.trees)
-        if rounds >= best_rounds + plan.patience or size > _MOST_VALUES:
-            break
-    evidence = []
-    for booster, shares in zip(boosters, best_shares, strict=True):
-        booster.trees, booster.shares = booster.trees[:best_rounds], shares
-        evidence.append(np.log(shares[:, booster.part] / booster.prior).T)
-
-    def finish(weight: Floats, _: object) -> list[Trees]:
-        if len(boosters) == 1:
-            boosters[0].weight = labels.weight.astype(np.float32)
-            boosters[0].add_trees(grower, round(_LAST_ROUNDS * best_rounds))
-        grown = [tree for booster in boosters for tree in booster.trees if len(tree[0]) > 1]
-        if not grown:
-            return []
-        nodes, values = zip(*grown, strict=True)
-        scaled = np.ascontiguousarray(np.hstack(values).T * np.float32(weight[0] / len(boosters)))
-        return [
-            Trees(grower.view, np.concatenate(nodes), offsets_of(list(map(len, nodes))), scaled)
-        ]
-
-    return trial.candidate(np.concatenate(evidence)[:, None], _PRIOR, finish)
+            rate = min(schedule.first_rate * (1 + len(self.trees) / ramp), schedule.rate)
+            self.trees.append(grower.add_tree(self.probabilities, self.weight, rate))

@@ -1,35 +1,64 @@
 """The labels of the nearest rows: the expert for classes that lie in many small patches."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from priory.data.labels import Labels
 from priory.data.sparse import offsets_of
-from priory.ensemble.stacking import Candidate
+from priory.experts.base import OutOfFold
 from priory.experts.knn.scorer import Neighbors
-from priory.experts.tabular import Trial
-
-MOST_NEIGHBORS = 20_000
-_MOST_FEATURES = 32
-_LEAST_GAIN = 0.01  # it keeps every labeled row, and is the slowest to predict
+from priory.experts.tabular import SOME_LABELS, TabularData, TabularExpert
+from priory.kernels.arrays import Floats, Ints
 
 
-def neighbors(trial: Trial, rng: np.random.Generator) -> Candidate:
-    labels = trial.labels
-    scale = trial.scale(trial.groups[-1][1], power=0.5, floor=0.1)
-    chosen = trial.strongest(scale, _MOST_FEATURES)
-    order = np.argsort(labels.index, kind="stable")
-    scorer = Neighbors(
-        trial.view,
-        chosen,
-        scale[chosen].astype(np.float32),
-        trial.features.take(chosen, axis=1)[order],
-        offsets_of(labels.class_rows()),
-        labels.weight[order].astype(np.float32),
-        softness=1e-3,
-        floor=0.02,
-        weight=1.0,
-    )
-    evidence = scorer.left_out(np.argsort(order)[trial.held])[:, None]
-    candidate = trial.candidate(evidence, 0.1, lambda w, _: [replace(scorer, weight=float(w[0]))])
-    return replace(candidate, least_gain=_LEAST_GAIN)
+@dataclass(frozen=True)
+class NearestNeighbors(TabularExpert):
+    prior: float = 0.1
+    max_rows: int = 20_000  # every prediction visits them all
+    max_features: int = 32  # in more dimensions, all rows are about equally far
+    relevance_power: float = 0.5  # mild: a feature may tell in one patch and not on average
+    relevance_floor: float = 0.1
+    softness: float = 1e-3  # the squared distance within which rows count as equal
+    floor: float = 0.02  # under each class's share of the votes, which bounds the evidence
+    min_gain: float = 0.01  # higher than the others', since it is the slowest to predict
+
+    def suits_table(self, table: TabularData) -> bool:
+        return SOME_LABELS <= len(table.labels) <= self.max_rows
+
+    def fit_table(self, table: TabularData, rng: np.random.Generator) -> OutOfFold:
+        order = np.argsort(table.labels.index, kind="stable")
+        places = np.argsort(order)
+
+        def left_out(scorer: Neighbors, labels: Labels, rows: Ints) -> Floats:
+            votes = labels.weight[order].astype(np.float32)
+            return replace(scorer, votes=votes).left_out(places[rows])
+
+        evidence = [
+            replace(table.plan, parts=[part]).leave_one_out(
+                table.labels, partial(left_out, self._scorer(table, fit, order))
+            )
+            for fit, part in enumerate(table.plan.parts)
+        ]
+        return OutOfFold(
+            np.concatenate(evidence, dtype=np.float32)[:, None],
+            self.prior,
+            lambda weight, _: [replace(self._scorer(table, -1, order), weight=float(weight[0]))],
+            min_gain=self.min_gain,
+        )
+
+    def _scorer(self, table: TabularData, fit: int, order: Ints) -> Neighbors:
+        scale = table.scale(fit, self.relevance_power, self.relevance_floor)
+        chosen = table.strongest(scale, self.max_features)
+        return Neighbors(
+            table.view,
+            chosen,
+            scale[chosen].astype(np.float32),
+            table.features.take(chosen, axis=1)[order],
+            offsets_of(table.labels.class_rows()),
+            table.labels.weight[order].astype(np.float32),
+            softness=self.softness,
+            floor=self.floor,
+            weight=1.0,
+        )

@@ -56,12 +56,17 @@ class Neighbors(Scorer[Singles]):
         total = sums.sum(axis=1, keepdims=True) + 1e-100
         return sums / total, total[:, 0]
 
-    def _lifts(self, shares: Floats) -> Floats:
-        return self.weight * np.log((shares + self.floor) / (self._overall + self.floor))
+    def _lifts(self, shares: Floats, overall: Floats | None = None) -> Floats:
+        overall = self._overall if overall is None else overall
+        return self.weight * np.log((shares + self.floor) / (overall + self.floor))
 
     def left_out(self, points: Ints) -> Floats:
         """The evidence for some of the points, each without its own vote."""
-        return self._lifts(self._tally(self._placed(self.points[points]), points)[0])
+        own = self.votes[points, None] / self.votes.sum(dtype=np.float64)
+        classes = np.searchsorted(self.offsets, points, "right") - 1
+        others = self._overall - own * (classes[:, None] == np.arange(len(self._overall)))
+        shares, _ = self._tally(self._placed(self.points[points]), points)
+        return self._lifts(shares, others.clip(0) / (1 - own).clip(1e-9))
 
     def evidence(self, cells: Singles, scores: Floats) -> None:
         rows = self._placed(cells.take(self.features, axis=1))

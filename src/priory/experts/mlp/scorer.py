@@ -20,7 +20,7 @@ _ROWS_AT_ONCE = 256  # their units stay in cache
 
 @stored("committee")
 @dataclass(frozen=True, eq=False)
-class Committee(Scorer[Singles]):
+class Perceptrons(Scorer[Singles]):
     """Networks of one shape. The last row of each hidden layer's matrix is its bias."""
 
     view: Features

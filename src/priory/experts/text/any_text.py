@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -58,3 +59,15 @@ class AnyText(Scorer[Floats]):
     def check(self, schema: Schema, n_classes: int) -> None:
         self.view.check(schema)
         require_finite(self.bias, (n_classes,), "bias")
+
+
+def keeping_prior(
+    bias: Floats, scorers: list[Scorer[Any]], class_weights: Floats
+) -> tuple[Floats, list[Scorer[Any]]]:
+    """For rows of text alone: the same scores, except that a row with no known term gets the prior.
+
+    The learned bias corrects the evidence, so it is wrong where there is none.
+    """
+    prior = np.log((class_weights / class_weights.sum()).clip(1e-12))
+    views = tuple(scorer.view for scorer in scorers if isinstance(scorer.view, TextTerms))
+    return prior, [*scorers, AnyText(HasText(views), bias - prior)] if views else scorers

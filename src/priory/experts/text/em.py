@@ -8,9 +8,11 @@ held near their expected shares, and the unlabeled documents gain weight a round
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from priory.data.folds import FoldPlan
 from priory.data.labels import Labels
 from priory.experts.text.em_kernels import center, exponentiate, share_out, sum_pulls
 from priory.experts.text.linear_svm import Fitted
@@ -20,51 +22,64 @@ from priory.kernels.arrays import Floats, Ints, Singles
 from priory.kernels.simd import aligned, padded, whole_lanes
 from priory.parallel import in_order
 
-_FOLDS = 4
-_ROUNDS = 5, 14  # the fewest and the most
-_GROWTH = 2.5  # of the unlabeled weight in a round
-_SPREAD = 3.0
-_LABEL_WEIGHT = 6.0
-_FIRMNESS = 0.75  # 1 would force the expected class shares, 0 would only weigh by them
-_BALANCINGS = 2
-_LEAST_SHARE = 0.1  # of a row's largest; smaller ones are noise, and are dropped
-_EARLY = 1.0, 0.25, 0.0  # the weight of words, pairs and pieces while the rounds run
-_LAST = 1.0, 0.4, 1.0
-_MOST_PAIRS = 2**22  # times classes; past that, the early rounds make do with words
+
+@dataclass(frozen=True)
+class EMSettings:
+    n_folds: int = 4  # each is a whole run
+    rounds: tuple[int, int] = (5, 14)  # the fewest and the most; long documents gain for longer
+    growth: float = 2.5  # of the unlabeled weight in a round, so that the labels lead
+    spread: float = 3.0  # of the scores in nats, whatever the length of the documents
+    label_weight: float = 6.0  # in unlabeled rows
+    firmness: float = 0.75  # 1 would force the expected class shares, 0 would only weigh by them
+    n_balancings: int = 2  # the factors carry over from round to round, so few are needed
+    min_responsibility: float = 0.1  # of a row's largest; smaller ones are noise, and are dropped
+    early: tuple[float, ...] = (1.0, 0.25, 0.0)  # of words, pairs and pieces while rounds run
+    last: tuple[float, ...] = (1.0, 0.4, 1.0)  # pieces are the costliest, and join only at the end
+    max_pairs: int = 2**22  # times classes; past that, the early rounds make do with words
 
 
-def fit_em(kinds: Sequence[Rows], scales: Sequence[Singles], labels: Labels, turns: Ints) -> Fitted:
+def fit_em(
+    settings: EMSettings,
+    kinds: Sequence[Rows],
+    scales: Sequence[Singles],
+    labels: Labels,
+    plan: FoldPlan,
+) -> Fitted:
     """Run EM without each fold's labels, then one more round from the mean of those runs.
 
     A label spreads to its neighbors, so only a run that never had it can judge it. The rows of
     `kinds` are the labeled ones, then the unlabeled.
     """
-    n_labeled, n_rows, folds = len(labels), len(kinds[0]), turns % _FOLDS
+    n_labeled, n_rows = len(labels), len(kinds[0])
+    folds, n_folds = plan.fold_of_rows(settings.n_folds)
     n_words, n_pairs = (int((rows.stops - rows.starts).sum()) for rows in kinds[:2])
-    early = _EARLY if n_pairs * whole_lanes(labels.n_classes) <= _MOST_PAIRS else (1.0, 0.0, 0.0)
-    # Long documents go on gaining from further rounds, and short ones do not.
-    n_rounds = int(np.clip(2 + np.sqrt(n_words / n_rows), *_ROUNDS))
-    weights = np.minimum(n_labeled / n_rows * _GROWTH ** np.arange(n_rounds), 1)
+    early = (
+        settings.early
+        if n_pairs * whole_lanes(labels.n_classes) <= settings.max_pairs
+        else (1.0, 0.0, 0.0)
+    )
+    n_rounds = int(np.clip(2 + np.sqrt(n_words / n_rows), *settings.rounds))
+    weights = np.minimum(n_labeled / n_rows * settings.growth ** np.arange(n_rounds), 1)
     held_out = np.empty((n_labeled, labels.n_classes), np.float32)
 
     def without(fold: int) -> Singles:
-        run = _Run(kinds, scales, labels, np.flatnonzero(folds != fold))
+        run = _Run(settings, kinds, scales, labels, np.flatnonzero(folds != fold))
         for weight in weights:
             run.step(early, weight)
-        scores = run.scores(_LAST, n_labeled)
+        scores = run.scores(settings.last, n_labeled)
         held_out[folds == fold] = scores[folds == fold, : labels.n_classes]
-        return run.shares
+        return run.responsibilities
 
-    run = _Run(kinds, scales, labels, np.arange(n_labeled))
-    for shares in in_order(without, range(_FOLDS)):
-        run.shares += shares
-    run.shares /= _FOLDS * weights[-1]
+    run = _Run(settings, kinds, scales, labels, np.arange(n_labeled))
+    for shares in in_order(without, range(n_folds)):
+        run.responsibilities += shares
+    run.responsibilities /= n_folds * weights[-1]
     run.pin()
-    run.step(_LAST, 1.0)
+    run.step(settings.last, 1.0)
     table = np.empty((kinds[-1].span.stop, labels.n_classes), np.float32)
-    for rows, scale, weight in zip(kinds, scales, _LAST, strict=True):
+    for rows, scale, weight in zip(kinds, scales, settings.last, strict=True):
         part = table[rows.span.start : rows.span.stop]
-        log_ratios(rows, scale, run.shares, part)
+        log_ratios(rows, scale, run.responsibilities, part)
         part *= weight
     return Fitted(table, held_out)
 
@@ -83,37 +98,47 @@ class _Run:
     """The state of EM that knows some of the labels. Its tables are in whole lanes."""
 
     def __init__(
-        self, kinds: Sequence[Rows], scales: Sequence[Singles], labels: Labels, known: Ints
+        self,
+        settings: EMSettings,
+        kinds: Sequence[Rows],
+        scales: Sequence[Singles],
+        labels: Labels,
+        known: Ints,
     ) -> None:
         self.kinds, self.scales, self.known, self.labels = kinds, scales, known, labels[known]
-        self.expected = padded(expected_shares(labels.class_weights())[None])
+        self.settings = settings
+        self.expected = padded(expected_shares(self.labels.class_weights())[None])
         self.real = np.sign(self.expected)
         self.factors = self.real.copy()  # on each class's odds, to keep its share near the mark
-        self.shares = aligned(len(kinds[0]), labels.n_classes)
+        self.responsibilities = aligned(len(kinds[0]), labels.n_classes)
         self.pin()
 
     def pin(self) -> None:
-        self.shares[self.known] = 0
-        self.shares[self.known, self.labels.index] = _LABEL_WEIGHT * self.labels.weight
+        self.responsibilities[self.known] = 0
+        self.responsibilities[self.known, self.labels.index] = (
+            self.settings.label_weight * self.labels.weight
+        )
 
     def scores(self, weights: Sequence[float], n_rows: int) -> Singles:
-        """The first rows' scores under the present shares, with a weight for each kind of term."""
+        """The first rows' scores at present, with a weight for each kind of term."""
         scores = aligned(n_rows, self.labels.n_classes)
         for rows, scale, weight in zip(self.kinds, self.scales, weights, strict=True):
             if weight:
-                add_left_out(rows, scale, self.shares, weight, scores)
+                add_left_out(rows, scale, self.responsibilities, weight, scores)
         return scores
 
     def step(self, weights: Sequence[float], unlabeled_weight: float) -> None:
-        odds, n_classes = self.scores(weights, len(self.shares)), self.labels.n_classes
+        odds, n_classes = self.scores(weights, len(self.responsibilities)), self.labels.n_classes
         spread = np.sqrt(center(odds, self.real, n_classes) / (len(odds) * n_classes))
-        exponentiate(odds, _SPREAD / max(spread, 1e-3))
-        for _ in range(_BALANCINGS):
+        exponentiate(odds, self.settings.spread / max(spread, 1e-3))
+        for _ in range(self.settings.n_balancings):
             pulls = np.zeros_like(self.factors)
             sum_pulls(odds, self.factors, pulls)
             pulls *= self.real
-            self.factors = self.expected / (pulls / pulls.max()).clip(1e-9) ** _FIRMNESS
+            self.factors = (
+                self.expected / (pulls / pulls.max()).clip(1e-9) ** self.settings.firmness
+            )
             self.factors /= self.factors.max()
-        share_out(odds, self.factors, unlabeled_weight, _LEAST_SHARE)
-        self.shares = odds
+        share_out(odds, self.factors, unlabeled_weight, self.settings.min_responsibility)
+        self.responsibilities = odds
         self.pin()

@@ -79,7 +79,7 @@ def log_ratios(rows: Rows, scale: Singles, shares: Singles, out: Singles) -> Non
 
 
 @dataclass(frozen=True, eq=False)
-class Profiles(Factor[Values, Counts]):
+class Multinomials(Factor[Values, Counts]):
     """The same log-ratios for each kind of term, from sums over any number of labeled rows."""
 
     source: TextTerms

@@ -1,0 +1,91 @@
+"""What an expert is given, and what it gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Protocol, TypeVar
+
+import numpy as np
+
+from priory.data.folds import FoldPlan
+from priory.data.labels import Labels
+from priory.data.source import Sample
+from priory.kernels.arrays import Floats, Singles
+from priory.likelihoods.base import Factor, Scorer
+
+Shared = TypeVar("Shared")
+Scorers = Sequence[Scorer[Any]]
+
+
+class TrainingData:
+    """The rows of one fit, labeled or not, with the plan of which to hold out."""
+
+    def __init__(self, sample: Sample, plan: FoldPlan) -> None:
+        self.sample, self.plan, self.schema = sample, plan, sample.table.schema
+        self._shared: dict[object, Any] = {}
+
+    @cached_property
+    def labeled(self) -> Sample:
+        """The rows that the plan counts among. Their weights have a mean of 1."""
+        labels = self.sample.labels
+        return self.sample.take(labels.labeled) if len(labels.unlabeled) else self.sample
+
+    @property
+    def labels(self) -> Labels:
+        return self.labeled.labels
+
+    def shared(self, prepare: Callable[[TrainingData], Shared]) -> Shared:
+        """`prepare(self)`, worked out once for all the experts that ask."""
+        if prepare not in self._shared:
+            self._shared[prepare] = prepare(self)
+        return self._shared[prepare]  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class OutOfFold:
+    """One expert's out-of-fold evidence, and how to finish its scorers.
+
+    Attributes
+    ----------
+    evidence : (validation rows, terms, classes)
+        Each row is scored without the labels of its group. Each term gets a weight.
+    prior : float or (terms,)
+        The weight to expect before any label is seen.
+    finish : callable
+        Takes the terms' weights and the scorers estimated for `factors`, and gives scorers with
+        the weights folded in. It is not called when every weight is 0.
+    factors : tuple
+        Those to count on every row of the source, beyond the sample.
+    penalty : float or (terms,)
+        A weight costs `penalty / 2 * (weight - prior) ** 2` nats. The default lets some fifty
+        labels move a weight about as far as the priors of the experts differ.
+    intercepts : (terms, classes)
+        A constant part of the evidence that the scorers leave out.
+    min_gain : float
+        With many labels, the share of the held-out loss that it must save to be kept.
+    """
+
+    evidence: Singles
+    prior: float | Floats
+    finish: Callable[[Floats, Scorers], Scorers]
+    factors: tuple[Factor[Any, Any], ...] = ()
+    penalty: float | Floats = 20.0
+    intercepts: Singles | None = None
+    min_gain: float = 0.002
+
+
+class Expert(Protocol):
+    """A frozen dataclass, whose fields are its settings.
+
+    Defaults were chosen on the data in benchmarks/accuracy, where `settings.py` tries others.
+    """
+
+    threaded: ClassVar[bool] = False  # it spreads its own work; the others run side by side
+
+    def suits(self, data: TrainingData) -> bool:
+        """Whether to fit it. This runs before any thread starts, so it prepares what is shared."""
+
+    def fit(self, data: TrainingData, rng: np.random.Generator) -> list[OutOfFold]:
+        """Evidence for the rows of `data.plan.validation`."""
