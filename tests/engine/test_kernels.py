@@ -9,7 +9,7 @@ from priory.data.labels import Labels
 from priory.data.sparse import Sparse, offsets_of
 from priory.features.numeric.values import Measurements
 from priory.kernels import encode, tables
-from priory.kernels.softmax import most_probable, share_out, softmax
+from priory.kernels.softmax import most_probable, e_step_in_place, softmax
 from priory.likelihoods.gaussian import Normals
 from priory.likelihoods.linear import add_product, sum_by_class
 from priory.likelihoods.lookup import count_cells
@@ -89,7 +89,7 @@ def test_the_e_step(rng, n_classes):
     scores, hidden = rng.normal(0, 5, (500, n_classes)), 0.3 * labels.weight * (labels.index < 0)
     expected = members + hidden[:, None] * special.softmax(scores, axis=1)
     likelihood = (members * scores).sum() + hidden @ special.logsumexp(scores, axis=1)
-    found = share_out(scores, np.zeros(n_classes), labels.index, labels.weight, 0.3)
+    found = e_step_in_place(scores, np.zeros(n_classes), labels.index, labels.weight, 0.3)
     assert_allclose(scores, expected, rtol=1e-12)
     assert_allclose(found[0], expected.sum(axis=0))
     assert_array_equal(found[1], (members > 0).sum(axis=0))

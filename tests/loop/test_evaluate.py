@@ -9,7 +9,7 @@ from sklearn import metrics
 from priory import InputError, NaiveBayes, load
 from priory.data.source import MemorySource
 from priory.workflow.evaluation import cross_validate
-from priory.workflow.training import fit
+from priory.workflow.training import Recipe
 
 
 def test_scores_match_scikit_learn():
@@ -55,11 +55,13 @@ def test_cross_validation_keeps_unlabeled_rows_and_holds_labels_out():
     X, y = counts()
     seen = []
 
-    def learner(source):
-        seen.append((source.n_rows, source.n_labeled))
-        return fit(source, "naive", unlabeled_weight=0)
+    class Watched(Recipe):
+        def __call__(self, source):
+            seen.append((source.n_rows, source.n_labeled))
+            return super().__call__(source)
 
-    assert cross_validate(MemorySource.of(X, hidden(y, 40)), learner, 4).n_rows == 40
+    recipe = Watched("naive", {"unlabeled_weight": 0})
+    assert cross_validate(MemorySource.of(X, hidden(y, 40)), recipe, 4).n_rows == 40
     assert seen == [(120, 30)] * 4
     ids = np.arange(120)[:, None]
     assert NaiveBayes("categorical").cross_validate(ids, y).accuracy < 0.5

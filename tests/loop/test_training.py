@@ -1,6 +1,7 @@
 """A model is the same whichever door it was trained through."""
 
 import pickle
+from contextlib import nullcontext
 
 import numpy as np
 import polars as pl
@@ -38,3 +39,22 @@ def test_the_estimate_is_of_the_rows_as_they_were_and_no_pickle_holds_them():
     X[:], y[:] = 0, 0
     assert len(pickled := pickle.dumps(model)) < X.nbytes / 20
     assert pickle.loads(pickled).expected_accuracy_ > 0.97
+
+
+@pytest.mark.parametrize(
+    ("labels", "is_refused"),
+    [
+        ([f"id{n}" for n in range(150)], True),
+        ([f"{n % 60}.5" for n in range(150)], True),
+        ([500 * (n % 120) for n in range(150)], True),
+        ([n % 120 for n in range(150)], False),
+        ([500 * (n % 70) for n in range(150)], False),
+    ],
+)
+def test_both_refuse_the_same_labels(labels, is_refused, tmp_path):
+    X, y = pl.DataFrame({"x": np.arange(150) % 7}), pl.Series("y", labels)
+    X.with_columns(y).write_csv(path := tmp_path / "a.csv")
+    assert run(["train", str(path), "-l", "y", "--model", "naive"]) == is_refused
+    with pytest.raises(priory.InputError, match="categorical") if is_refused else nullcontext():
+        priory.NaiveBayes().fit(X, y)
+    priory.NaiveBayes().fit(X, y.cast(pl.String).cast(pl.Categorical))

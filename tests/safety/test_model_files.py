@@ -49,11 +49,11 @@ def test_a_model_comes_back_bit_for_bit(name, path):
     assert type(loaded) is type(model) and loaded.get_params() == model.get_params()
     assert answers(loaded, X).tobytes() == answers(model, X).tobytes()
     learned = [a for a in dir(model) if a.endswith("_") and a[0] != "_" and hasattr(model, a)]
-    for attribute in set(learned) - {"model_", "network_"}:
+    for attribute in set(learned) - {"fitted_", "model_", "network_"}:
         assert_equal(getattr(loaded, attribute), getattr(model, attribute))
     if hasattr(model, "explain"):
         assert loaded.explain(X).equals(model.explain(X))
-    if model.model_.ranking is not None:
+    if loaded.model_.ranking is not None:
         assert repr(loaded.summary()) == repr(model.summary())
     first = path.read_bytes()
     loaded.save(path)

@@ -107,7 +107,11 @@ def test_neighbors_against_their_formula(scorers, source):
         distances = (((rows[:, None] - scorer.points) * scorer.scale) ** 2).sum(axis=2, dtype=float)
         votes = counted * (scorer.softness + distances) ** -4 @ members
         shares = votes / votes.sum(axis=1, keepdims=True)
-        return np.log((shares + scorer.floor) / (members.mean(axis=0) + scorer.floor))
+        overall = (
+            voters := np.broadcast_to(counted, votes.shape[:1] + members.shape[:1])
+        ) @ members
+        overall /= voters.sum(axis=1, keepdims=True)
+        return np.log((shares + scorer.floor) / (overall + scorer.floor))
 
     rows = source.table.read(scorer.view)[:, scorer.features]
     assert np.allclose(evidence(scorer, source.table), expected(rows, 1), atol=1e-4)
@@ -115,7 +119,7 @@ def test_neighbors_against_their_formula(scorers, source):
     assert np.allclose(scorer.left_out(np.arange(400)), left_out, atol=1e-4)
 
 
-def test_committee_against_its_networks(scorers, source):
+def test_perceptrons_against_their_layers(scorers, source):
     scorer, expected = scorers["Perceptrons"], 0
     for i, outputs in enumerate(scorer.outputs):
         units = source.table.read(scorer.view).astype(float)

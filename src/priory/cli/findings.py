@@ -20,7 +20,6 @@ from priory.errors import InputError
 from priory.io.files import DataFile, check_output, write
 from priory.io.files.column_names import unique_names
 from priory.io.files.formats import format_class
-from priory.io.files.names import unique_names
 from priory.model.model import Model
 from priory.model.ranking import rank
 from priory.report import terminal

@@ -13,11 +13,11 @@ from priory.cli import steps
 from priory.data.labels import Labels, class_series, encode_labels
 from priory.data.source import MemorySource, Source
 from priory.io.files.answers import Answers
-from priory.io.files.columns import as_text
-from priory.io.files.rows import counted
-from priory.io.files.words import MISSING, value_key
-from priory.report.explaining import percent
-from priory.report.listing import show_fields
+from priory.io.files.cells import as_text
+from priory.io.files.messages import counted
+from priory.io.files.spellings import MISSING, value_key
+from priory.report.evidence_bars import percent
+from priory.report.row_listing import show_fields
 from priory.report.terminal import clipped, out, visible
 from priory.workflow.suggestions import suggest
 from priory.workflow.training import Recipe

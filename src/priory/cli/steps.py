@@ -16,15 +16,15 @@ from numba.core import event
 
 from priory.cli.options import FileOptions, TrainingOptions
 from priory.data.convert import as_table
+from priory.data.label_checks import refuse_unlikely_classes
 from priory.data.labels import class_series
 from priory.data.source import Source
 from priory.data.table import Table
 from priory.errors import InputError
 from priory.io.cluster import connected
 from priory.io.files import Batch, DataFile, Reading, write
-from priory.io.files.amounts import refuse_amounts
-from priory.io.files.source import source_of
-from priory.io.files.wants import wants_of
+from priory.io.files.file_source import source_of
+from priory.io.files.model_columns import wants_of
 from priory.model.model import Model
 from priory.report import terminal
 from priory.workflow.leaks import leak_warning
@@ -106,7 +106,9 @@ def learning(file: DataFile, task: str, scheduler: str | None = None) -> Iterato
             from priory.io.cluster.file_partitions import spread
 
             source = spread(file)
-        refuse_amounts(file, source)
+        if file.types.get(file.label or "") != "category":
+            remedy = f"pass --type {file.label}=category"
+            refuse_unlikely_classes(source.classes, source.n_labeled, source.n_rows, remedy)
         update(doing := task, None)
         yield source
         leak = leak_warning(source)

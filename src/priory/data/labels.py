@@ -32,16 +32,18 @@ class Labels:
     index: Codes  # -1 for an unlabeled row
     weight: Floats
     n_classes: int
-    shares: Floats | None = None  # (rows, classes), with the weights in; overrides the others
+    responsibilities: Floats | None = None  # (rows, classes), weighted; overrides the others
     targets: Floats | None = None  # for a regression, whose one class means that there is one
 
     def __len__(self) -> int:
         return len(self.index)
 
     def __getitem__(self, rows: slice | Ints) -> Labels:
-        shares = None if self.shares is None else self.shares[rows]
+        responsibilities = None if self.responsibilities is None else self.responsibilities[rows]
         targets = None if self.targets is None else self.targets[rows]
-        return Labels(self.index[rows], self.weight[rows], self.n_classes, shares, targets)
+        return Labels(
+            self.index[rows], self.weight[rows], self.n_classes, responsibilities, targets
+        )
 
     @property
     def labeled(self) -> Ints:
@@ -56,8 +58,8 @@ class Labels:
         return tallied(self.index, self.weight, self.n_classes)
 
     def class_weights(self) -> Floats:
-        if self.shares is not None:
-            return np.ones(len(self)) @ self.shares
+        if self.responsibilities is not None:
+            return np.ones(len(self)) @ self.responsibilities
         return self._tallies[1][1:].copy()
 
     def class_rows(self) -> Ints:
@@ -232,20 +234,3 @@ def within_limit(classes: Classes) -> Classes:
     if len(classes) > MAX_CLASSES:
         raise LimitError(f"that would make {len(classes):,} classes; the limit is {MAX_CLASSES:,}")
     return classes
-
-
-def refuse_unlikely_classes(classes: Classes, n_labeled: int) -> None:
-    """A price or an id given as the label would otherwise train slowly, and to no use."""
-    n_classes = len(classes)
-    fractional = classes.dtype.kind == "f" and (classes % 1).any()
-    if fractional and (n_classes > 50 or n_classes > max(2, n_labeled / 2)):
-        raise InputError(
-            f"Unknown label type: continuous. The labels are {n_classes:,} different measurements, "
-            f"such as {classes[n_classes // 2]}, not classes; group them into ranges first"
-        )
-    if n_classes > MAX_CLASSES or n_classes > max(200, n_labeled / 2):
-        raise LimitError(
-            f"the labels have {n_classes:,} different values in {n_labeled:,} rows, so they look "
-            f"like ids or amounts, not classes (the limit is {MAX_CLASSES:,} classes, and past "
-            "200 they need two rows each on average)"
-        )

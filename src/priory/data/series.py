@@ -90,3 +90,9 @@ def is_missing(value: object) -> bool:
         return True
     differs = value != value
     return isinstance(differs, bool | np.bool_) and bool(differs)
+
+
+def is_categorical(column: Any) -> bool:
+    """Whether a pandas or polars column has a type that lists its values."""
+    name = type(getattr(column, "dtype", None)).__name__
+    return name in ("CategoricalDtype", "Categorical", "Enum")

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from priory.data.convert import as_table
+from priory.data.label_checks import refuse_unlikely_classes
 from priory.data.labels import (
     Classes,
     Labels,
     encode_labels,
     encode_weights,
-    refuse_unlikely_classes,
     renumbered,
     require_one_label_a_row,
 )
@@ -127,7 +127,7 @@ class MemorySource(Source):
             left = classes[np.unique(index[index >= 0])]
             classes, index = left, renumbered(index, classes, left)
         source = cls(table, Labels(index, weight, len(classes)), classes)
-        refuse_unlikely_classes(classes, source.n_labeled)
+        refuse_unlikely_classes(classes, source.n_labeled, source.n_rows, None)
         return source if schema is not None else source.with_guessed_kinds(types)
 
     def with_guessed_kinds(self, types: Mapping[Any, str] | None) -> MemorySource:

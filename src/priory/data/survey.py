@@ -9,16 +9,15 @@ from typing import Any, Protocol
 import numpy as np
 
 from priory.data.convert import as_table
+from priory.data.label_checks import refuse_unlikely_classes
 from priory.data.labels import (
     Classes,
     Labels,
     encode_labels,
     encode_weights,
-    refuse_unlikely_classes,
     renumbered,
     united,
 )
-from priory.data.limits import MAX_CLASSES
 from priory.data.sampling import ranks_of, sampled_rows
 from priory.data.schema import Schema
 from priory.data.source import MemorySource, Sample, Source
@@ -67,8 +66,7 @@ class Survey:
             origin = np.arange(len(index)) + first_row + survey.n_rows
             survey.n_rows += len(index)
             survey.n_labeled += int(np.count_nonzero(index >= 0))
-            if len(survey.classes) > MAX_CLASSES:
-                refuse_unlikely_classes(survey.classes, survey.n_labeled)
+            refuse_unlikely_classes(survey.classes, survey.n_labeled, survey.n_rows, None)
             rows = np.arange(len(index))
             if len(bars):
                 rows = np.flatnonzero(ranks_of(origin) <= bars[index + 1])
@@ -85,12 +83,10 @@ class Survey:
     def __add__(self, later: Survey) -> Survey:
         """The survey of these rows and then those."""
         classes = united(self.classes, later.classes)
-        n_labeled = self.n_labeled + later.n_labeled
-        if len(classes) > MAX_CLASSES:
-            refuse_unlikely_classes(classes, n_labeled)
+        n_labeled, n_rows = self.n_labeled + later.n_labeled, self.n_rows + later.n_rows
+        refuse_unlikely_classes(classes, n_labeled, n_rows, None)
         index = np.concatenate([renumbered(s.index, s.classes, classes) for s in (self, later)])
         origin, blocks = np.r_[self.origin, later.origin], self.blocks + later.blocks
-        n_rows = self.n_rows + later.n_rows
         both = Survey(self.limit, classes, index, origin, blocks, n_rows, n_labeled)
         both.shrink()
         return both
@@ -143,7 +139,6 @@ class SurveyedSource(Source):
     ) -> None:
         """`features` and `weights` are those of the survey's blocks."""
         self.classes, self.n_rows, self.n_labeled = survey.classes, survey.n_rows, survey.n_labeled
-        refuse_unlikely_classes(self.classes, self.n_labeled)
         table = as_table(features, types=types)
         table.origin = survey.origin
         labels = Labels(survey.index, encode_weights(weights, table.n_rows), len(self.classes))

@@ -2,18 +2,20 @@
 
 import os
 
-import priory
 from priory.errors import InputError
 from priory.estimators.base import Estimator
+from priory.estimators.default import Classifier
+from priory.estimators.generative import AugmentedNaiveBayes, NaiveBayes
+from priory.estimators.neural import NeuralClassifier, NeuralRegressor
 from priory.model.storage import files as storage
 
-_ESTIMATORS = {
-    "auto": "Classifier",
-    "naive": "NaiveBayes",
-    "augmented": "AugmentedNaiveBayes",
-    "neural": "NeuralClassifier",
-    "regression": "NeuralRegressor",
-}
+_ESTIMATORS: tuple[type[Estimator], ...] = (
+    Classifier,
+    NaiveBayes,
+    AugmentedNaiveBayes,
+    NeuralClassifier,
+    NeuralRegressor,
+)
 
 
 def load(path: str | os.PathLike[str]) -> Estimator:
@@ -30,7 +32,6 @@ def load(path: str | os.PathLike[str]) -> Estimator:
     """
     model = storage.load(path)
     try:
-        estimator: type[Estimator] = getattr(priory, _ESTIMATORS[model.kind])
-        return estimator.of(model)
+        return {each._kind: each for each in _ESTIMATORS}[model.kind].of(model)
     except (KeyError, TypeError) as error:
         raise InputError(f"{path} is not a valid priory model: bad options ({error})") from None

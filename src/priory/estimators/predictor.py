@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
 
+from priory.data.label_checks import refuse_unlikely_classes
 from priory.data.labels import (
     Classes,
     encode_labels,
@@ -19,7 +20,7 @@ from priory.data.labels import (
     require_one_label_a_row,
 )
 from priory.data.record import as_record
-from priory.data.series import is_partitioned
+from priory.data.series import is_categorical, is_partitioned
 from priory.data.source import MemorySource, Source
 from priory.errors import InputError
 from priory.estimators.base import Estimator
@@ -58,14 +59,20 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
         """A chance to warn about the rows that were just learned."""
 
     def _source(self, X: Any, y: Any, sample_weight: Any = None) -> Source:
+        source: Source
         if is_partitioned(X):
-            from priory.io.cluster.frames import spread
+            from priory.io.cluster.dask_frames import spread
 
-            return spread(X, y, sample_weight, self.types)
-        if getattr(y, "ndim", 1) == 2 and y.shape[1] == 1:
-            message = "A column-vector y was passed when a 1d array was expected"
-            warnings.warn(message, DataConversionWarning, stacklevel=3)
-        return MemorySource.of(X, y, sample_weight, types=self.types)
+            source = spread(X, y, sample_weight, self.types)
+        else:
+            if getattr(y, "ndim", 1) == 2 and y.shape[1] == 1:
+                message = "A column-vector y was passed when a 1d array was expected"
+                warnings.warn(message, DataConversionWarning, stacklevel=3)
+            source = MemorySource.of(X, y, sample_weight, types=self.types)
+        if not is_categorical(y):
+            remedy = "give y a categorical type"
+            refuse_unlikely_classes(source.classes, source.n_labeled, source.n_rows, remedy)
+        return source
 
     @property
     def classes_(self) -> Classes:
@@ -85,7 +92,7 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
             return self._fitted.assessed.training.accuracy_interval
 
     def _lazily(self, method: str, X: Any, **like: Any) -> Any:
-        from priory.io.cluster.frames import lazily
+        from priory.io.cluster.dask_frames import lazily
 
         return lazily(getattr(self._for_workers(), method), X, **like)
 
@@ -175,7 +182,7 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
         float
         """
         if is_partitioned(X):
-            from priory.io.cluster.frames import summed
+            from priory.io.cluster.dask_frames import summed
 
             right, labeled = summed(self._for_workers()._weight_right, X, y, sample_weight)
         else:

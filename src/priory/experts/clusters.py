@@ -116,7 +116,7 @@ def _mixtures(
     blur: float,
     rng: np.random.Generator,
 ) -> list[Singles]:
-    """For each size, the responsibilities in a mixture of Student-t densities, softened by `blur`."""
+    """For each size, the responsibilities of a Student-t mixture, softened by `blur`."""
     extended = np.column_stack([rows, np.ones(len(rows), np.float32)])
     products = (extended[:, :, None] * extended[:, None]).reshape(len(rows), -1)
     found = []

@@ -36,14 +36,14 @@ class SmoothedNaiveBayes(TabularExpert):
 
         def left_out(labels: Labels, rows: Ints) -> Floats:
             counts = factor.counts(factor.summarize(cells, labels))
-            return damping * factor.left_out(counts, labels, cells[rows], rows)
+            return factor.left_out(counts, labels, cells[rows], rows)
 
         def finish(weight: Floats, counted: Scorers) -> list[Lookup]:
             (lookup,) = counted
             assert isinstance(lookup, Lookup)
             return [Lookup(lookup.view, lookup.table * (damping * weight[0]))]
 
-        evidence = table.plan.leave_one_out(table.labels, left_out)
+        evidence = damping * table.plan.leave_one_out(table.labels, left_out)
         return OutOfFold(evidence[:, None], self.prior, finish, (factor,))
 
 

@@ -13,7 +13,7 @@ from priory.features.text.tfidf import TextTerms
 from priory.kernels.arrays import Floats, Singles
 
 _MOST_COLUMNS = 200  # more numbers than this are compared as the terms of texts are
-_NARROWNESS = 1.7  # likeness falls by this many nats over the mean squared distance
+_NARROWNESS = 1.7  # similarity falls by this many nats over the mean squared distance
 _CROWD = 20  # the distance to this many rows sets the scale around a row
 _NEIGHBORS, _STEPS = 10, 3
 _COMMON_SHARE = 0.02  # a term in more of the rows is faster to multiply as a dense column
@@ -21,13 +21,13 @@ _COLUMNS_AT_A_TIME = 2_048
 _MOST_RICHNESS = 3
 
 
-class Likeness(NamedTuple):
+class Similarity(NamedTuple):
     matrix: Singles  # (rows, rows)
     richness: Floats  # how many terms each row has, against a typical one; 1 without terms
     by_distance: float  # the share of the matrix that comes from columns, and not from terms
 
 
-def likeness_of(table: Table, n_rows: int) -> Likeness:
+def similarity_of(table: Table, n_rows: int) -> Similarity:
     """Among the first rows. The others help to show which texts belong together."""
     schema, bags = table.schema, []
     columns, numbers = (
@@ -45,7 +45,7 @@ def likeness_of(table: Table, n_rows: int) -> Likeness:
     matrix = sum(parts, np.zeros((n_rows, n_rows), np.float32)) / np.float32(max(len(parts), 1))
     sizes = sum((np.diff(b.starts) for b in bags if isinstance(b, Sparse)), np.ones(table.n_rows))
     richness = np.minimum(sizes[:n_rows] / np.median(sizes), _MOST_RICHNESS)
-    return Likeness(matrix, richness, 1 - len(bags) / max(len(parts), 1))
+    return Similarity(matrix, richness, 1 - len(bags) / max(len(parts), 1))
 
 
 def squared_distances(points: Singles) -> Singles:

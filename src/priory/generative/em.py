@@ -15,7 +15,7 @@ from priory.data.source import Source
 from priory.data.table import Table
 from priory.generative.counting import count, count_pooled
 from priory.kernels.arrays import Floats
-from priory.kernels.softmax import share_out
+from priory.kernels.softmax import e_step_in_place
 from priory.likelihoods.base import Scorer, log
 from priory.likelihoods.summary import AnyFactor, Summary
 from priory.model.model import fill_scores
@@ -50,19 +50,19 @@ class EStep:
 
     def _block(self, table: Table, labels: Labels, span: tuple[int, int]) -> Expected:
         block, labels = table.slice(*span), labels[slice(*span)]
-        shares = np.empty((block.n_rows, labels.n_classes))
-        fill_scores(self.bias, self.scorers, block, shares)
-        class_weights, class_rows, log_likelihood = share_out(
-            shares, self.bias, labels.index, labels.weight, self.unlabeled_weight
+        responsibilities = np.empty((block.n_rows, labels.n_classes))
+        fill_scores(self.bias, self.scorers, block, responsibilities)
+        class_weights, class_rows, log_likelihood = e_step_in_place(
+            responsibilities, self.bias, labels.index, labels.weight, self.unlabeled_weight
         )
-        soft = Labels(labels.index, labels.weight, labels.n_classes, shares)
+        soft = Labels(labels.index, labels.weight, labels.n_classes, responsibilities)
         statistics = tuple(each.summarize(block.read(each.view), soft) for each in self.factors)
         return Expected(
             Summary(self.factors, statistics, class_weights, class_rows), log_likelihood
         )
 
 
-class Climb(NamedTuple):
+class EMResult(NamedTuple):
     summary: Summary
     objective: tuple[float, ...]  # log likelihood plus log prior, before each round
     converged: bool
@@ -86,7 +86,7 @@ def start(source: Source, factors: Sequence[AnyFactor]) -> Summary:
     return replace(labeled, factors=held)
 
 
-def climb(
+def run_em(
     source: Source,
     summary: Summary,
     *,
@@ -94,7 +94,7 @@ def climb(
     class_prior: Floats | None,
     tol: float,
     max_iter: int,
-) -> Climb:
+) -> EMResult:
     """Repeat E and M steps from `summary` until no parameter moves by `tol`."""
     objective: list[float] = []
     before = None
@@ -105,7 +105,7 @@ def climb(
         now = np.concatenate([np.exp(bias), *(step.parameters.ravel() for step in steps)])
         converged = before is not None and bool(np.abs(now - before).max() < tol)
         if converged or len(objective) >= max_iter:
-            return Climb(summary, tuple(objective), converged)
+            return EMResult(summary, tuple(objective), converged)
         e_step = EStep(bias, [step.scorer for step in steps], summary.factors, unlabeled_weight)
         summary, log_likelihood = source.reduce(e_step, Expected.plus)
         objective.append(float(log_likelihood + sum(step.log_prior for step in steps)))

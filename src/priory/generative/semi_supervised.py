@@ -20,9 +20,9 @@ from priory.model.cross_validation import held_out_probabilities, hits, plan_fol
 from priory.model.model import Model, Training
 
 _WEIGHTS_TO_TRY = (0.01, 0.1, 1.0)
-_TRIAL_ROWS = 5_000
-_TRIAL_ROUNDS = 30
-_TRIAL_TOL = 1e-3
+_PILOT_ROWS = 5_000
+_PILOT_ROUNDS = 30
+_PILOT_TOL = 1e-3
 
 Chooser = Callable[[Source], Sequence[AnyFactor]]
 
@@ -54,14 +54,14 @@ def _fit(
 ) -> Model:
     if weight == 0:
         labeled = LabeledRows(source) if source.n_labeled < source.n_rows else source
-        climb = em.Climb(count(source, choose(labeled), survey=True), (), True)
+        result = em.EMResult(count(source, choose(labeled), survey=True), (), True)
     else:
         start = em.start(source, choose(source))
-        climb = em.climb(
+        result = em.run_em(
             source, start, unlabeled_weight=weight, class_prior=prior, tol=tol, max_iter=max_iter
         )
-    training = Training(source.n_rows, source.n_labeled, weight, climb.objective, climb.converged)
-    return model_of(source, climb.summary, prior, training)
+    training = Training(source.n_rows, source.n_labeled, weight, result.objective, result.converged)
+    return model_of(source, result.summary, prior, training)
 
 
 def model_of(source: Source, summary: Summary, prior: Floats | None, training: Training) -> Model:
@@ -74,15 +74,15 @@ def _helpful_weight(source: Source, choose: Chooser, prior: Floats | None, max_i
     """The weight that gets most held-out labels right, or 0 unless it clearly beats 0."""
     if source.n_labeled < 2:
         return 0.0
-    sample = _in_proportion(source, source.sample(_TRIAL_ROWS))
+    sample = _in_proportion(source, source.sample(_PILOT_ROWS))
     weights = sample.labels.weight[sample.labels.labeled]
 
     plan = plan_folds(sample)
 
     def right(weight: float) -> Floats:
-        rounds = min(max_iter, _TRIAL_ROUNDS)
+        rounds = min(max_iter, _PILOT_ROUNDS)
         learner = partial(
-            _fit, choose=choose, prior=prior, weight=weight, tol=_TRIAL_TOL, max_iter=rounds
+            _fit, choose=choose, prior=prior, weight=weight, tol=_PILOT_TOL, max_iter=rounds
         )
         return (
             hits(held_out_probabilities(sample, source.classes, learner, plan), sample.labels)

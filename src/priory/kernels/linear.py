@@ -59,15 +59,15 @@ def sum_by_class(
 
 
 @kernel
-def sum_by_share(
-    starts: Ints, indices: Codes, values: Floats, shares: Floats, sums: Floats
+def sum_by_responsibility(
+    starts: Ints, indices: Codes, values: Floats, responsibilities: Floats, sums: Floats
 ) -> None:
     """Add each row to every class in the (features, classes) sums, by its share."""
-    for i in range(shares.shape[0]):
+    for i in range(responsibilities.shape[0]):
         for entry in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
             feature, value = np.uint32(indices[entry]), values[entry]
-            for k in range(shares.shape[1]):
-                sums[feature, k] += value * shares[i, k]
+            for k in range(responsibilities.shape[1]):
+                sums[feature, k] += value * responsibilities[i, k]
 
 
 @kernel

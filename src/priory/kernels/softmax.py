@@ -153,7 +153,7 @@ def _weigh(
     return float(log_likelihood + product_weight * np.log(product))
 
 
-def share_out(
+def e_step_in_place(
     scores: Floats, fallback: Floats, index: Codes, weight: Floats, unlabeled_weight: float
 ) -> tuple[Floats, Ints, float]:
     """The E step, in place: scores become each row's weight, shared among the classes.

@@ -55,18 +55,18 @@ def count(cells: Codes, index: Codes, weight: Floats, counts: Floats) -> None:
 
 
 @kernel
-def scatter(cells: Codes, shares: Floats, counts: Floats) -> None:
-    """Add each row's shares to each of its cells."""
-    n_classes = shares.shape[1]
+def scatter(cells: Codes, responsibilities: Floats, counts: Floats) -> None:
+    """Add each row's responsibilities to each of its cells."""
+    n_classes = responsibilities.shape[1]
     for i in range(cells.shape[0]):
         if n_classes >= _MANY_CLASSES:
             for t in range(cells.shape[1]):
                 cell = np.uint32(cells[i, t])
                 for k in range(n_classes):
-                    counts[cell, k] += shares[i, k]
+                    counts[cell, k] += responsibilities[i, k]
         else:
             for k in range(n_classes):
-                share = shares[i, k]
+                share = responsibilities[i, k]
                 for t in range(cells.shape[1]):
                     counts[np.uint32(cells[i, t]), k] += share
 

@@ -30,7 +30,7 @@ def add_product(bits: Flags, weights: Floats, scores: Floats) -> None:
     gather(_packed(bits), table.reshape(-1, n_classes), scores)
 
 
-def sum_by_share(bits: Flags, labels: Labels) -> Floats:
+def sum_by_responsibility(bits: Flags, labels: Labels) -> Floats:
     cells = _packed(bits)
     counts = count_cells(cells, 256 * cells.shape[1], labels).reshape(-1, 256, labels.n_classes)
     return (_BITS_OF_BYTES.T @ counts).reshape(-1, labels.n_classes)[: bits.shape[1]]

@@ -45,7 +45,7 @@ class Categorical(Factor[Codes, Counts]):
 
     def summarize(self, cells: Codes, labels: Labels) -> Counts:
         counts = count_cells(cells, self.view.n_cells, labels)[self._cell_of_key]
-        if labels.shares is not None:
+        if labels.responsibilities is not None:
             return Counts(counts)
         rows = counts
         if (labels.weight != 1).any():

@@ -166,12 +166,12 @@ class Gaussian(Factor[Matrix, Moments]):
 
 
 def _moments(cells: Matrix, labels: Labels) -> Moments:
-    if labels.shares is None:
+    if labels.responsibilities is None:
         return Moments.of(cells, labels.index, labels.weight, labels.n_classes)
     # Rows of no share are skipped, which spares most of the work once EM is sure.
     each = [
         Moments.of(cells, (share > 0).astype(np.int32) - 1, share, 1)
-        for share in np.ascontiguousarray(labels.shares.T)
+        for share in np.ascontiguousarray(labels.responsibilities.T)
     ]
     return Moments(
         *map(np.hstack, zip(*((m.weight, m.mean, m.squares) for m in each), strict=True))

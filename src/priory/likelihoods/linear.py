@@ -27,15 +27,17 @@ DENSE_CELLS = 2**22  # features times classes; past this, sums of sparse rows st
 def sum_by_class(amounts: Matrix, labels: Labels, may_be_sparse: bool = False) -> Floats | Sparse:
     """(features, classes): the weighted sum of each class's rows."""
     n_features, n_classes = amounts.shape[1], labels.n_classes
-    if labels.shares is not None:
+    if labels.responsibilities is not None:
         if bits.are_worth_packing(amounts):
-            return bits.sum_by_share(amounts, labels)
+            return bits.sum_by_responsibility(amounts, labels)
         if not isinstance(amounts, Sparse):
             return np.ascontiguousarray(
-                (labels.shares.T @ amounts.astype(np.float64, copy=False)).T
+                (labels.responsibilities.T @ amounts.astype(np.float64, copy=False)).T
             )
         sums = zeros(n_features, n_classes)
-        linear.sum_by_share(amounts.starts, amounts.indices, amounts.values, labels.shares, sums)
+        linear.sum_by_responsibility(
+            amounts.starts, amounts.indices, amounts.values, labels.responsibilities, sums
+        )
         return sums
     if not isinstance(amounts, Sparse):
         sums = zeros(n_classes, n_features)

@@ -19,10 +19,10 @@ from priory.likelihoods.counts import zeros
 def count_cells(cells: Codes, n_cells: int, labels: Labels) -> Floats:
     """(cells, classes): the weight of the rows that fall in each cell."""
     counts = zeros(n_cells, labels.n_classes)
-    if labels.shares is None:
+    if labels.responsibilities is None:
         tables.count(cells, labels.index, labels.weight, counts)
     else:
-        tables.scatter(cells, labels.shares, counts)
+        tables.scatter(cells, labels.responsibilities, counts)
     return counts
 
 

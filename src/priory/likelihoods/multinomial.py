@@ -33,7 +33,7 @@ class Multinomial(Factor[Values, Counts]):
 
     def summarize(self, cells: Values, labels: Labels) -> Counts:
         amounts, rows = cells.amounts, None
-        if isinstance(self.source, Keyed) and labels.shares is None:
+        if isinstance(self.source, Keyed) and labels.responsibilities is None:
             assert isinstance(amounts, Sparse)
             ones = amounts.with_values(np.ones(len(amounts.values)))
             rows = Counts(sum_by_class(ones, labels.as_one_class())).dense[:, 0].astype(np.int64)

@@ -11,6 +11,7 @@ import polars as pl
 from priory.data.labels import Labels
 from priory.data.source import Source
 from priory.data.table import Table
+from priory.errors import InputError
 from priory.kernels.arrays import Ints
 from priory.model.curves import Curve, curves
 from priory.model.explanation import spelled
@@ -47,6 +48,8 @@ class Contents:
     @classmethod
     def cross_validated(cls, source: Source, recipe: Recipe, n_folds: int) -> Contents:
         """Of a model that is fitted here, with scores from held-out labels."""
+        if len(source.classes) == 1:
+            raise InputError("every label is the same, so there is nothing to report")
         unlabeled = None
         if source.n_labeled < source.n_rows:
             unlabeled = contribution(source, recipe, n_folds)

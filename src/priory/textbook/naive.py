@@ -15,7 +15,7 @@ from priory.data.source import MemorySource
 from priory.errors import InputError
 from priory.features.numeric.values import Presence
 from priory.generative.counting import count
-from priory.generative.em import climb, log_prior_of
+from priory.generative.em import run_em, log_prior_of
 from priory.generative.expected_counts import coin_summary
 from priory.kernels.arrays import Floats, Ints
 from priory.likelihoods.bernoulli import Bernoulli
@@ -116,7 +116,7 @@ def em(X: ArrayLike, z: ArrayLike, tol: float = 1e-4) -> Parameters:
         apart = 0.0 if source.n_labeled else np.linspace(0.1, 0.2, len(p0))
         start = coin_summary(np.ones(2), np.column_stack([p0 - apart, p1 + apart]))
     source.keep(factor.view for factor in start.factors)
-    found = climb(
+    found = run_em(
         source, start, unlabeled_weight=1, class_prior=None, tol=tol, max_iter=sys.maxsize
     )
     return _parameters(found.summary)

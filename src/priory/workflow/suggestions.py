@@ -14,7 +14,7 @@ from priory.data.labels import class_series
 from priory.data.options import whole
 from priory.data.source import Sample, Source
 from priory.data.table import Table
-from priory.features.similarity import likeness_of, squared_distances
+from priory.features.similarity import similarity_of, squared_distances
 from priory.kernels.arrays import Floats, Ints, Singles
 from priory.model.model import Model
 from priory.parallel import serial_blas
@@ -82,27 +82,29 @@ class _Chooser:
 
     def _best_of(self, candidates: Ints, rows: Ints, n_compared: int, n: int) -> list[int]:
         table, m, doubt = self.sample.table.take(rows), len(candidates), self.doubt[candidates]
-        likeness, richness, by_distance = likeness_of(table, n_compared)
+        similarity, richness, by_distance = similarity_of(table, n_compared)
         if self.model is not None:
             roots = np.sqrt(self.model.predict_proba(table.slice(0, n_compared)), dtype=np.float32)
-            likeness *= np.exp(-_AGREEMENT * squared_distances(roots))
-        # Likeness by distance reaches far, so a row must also be in doubt itself.
+            similarity *= np.exp(-_AGREEMENT * squared_distances(roots))
+        # Similarity by distance reaches far, so a row must also be in doubt itself.
         worth = doubt**by_distance * richness[:m] ** _RICHNESS
         weight = (doubt * self.wanting[candidates] ** _BALANCE).astype(np.float32)
-        return _cover(likeness[:m, :m], likeness[m:, :m].max(axis=0, initial=0), weight, worth, n)
+        return _cover(
+            similarity[:m, :m], similarity[m:, :m].max(axis=0, initial=0), weight, worth, n
+        )
 
 
 def _cover(
-    likeness: Singles, covered: Singles, weight: Singles, worth: Floats, n: int
+    similarity: Singles, covered: Singles, weight: Singles, worth: Floats, n: int
 ) -> list[int]:
-    """Greedy picks that raise each row's likeness to its nearest label, by weight."""
+    """Greedy picks that raise each row's similarity to its nearest label, by weight."""
     # Gains only fall, so a stale one is a bound, and most are never worked out again.
-    gains = (likeness - covered).clip(0) @ weight * worth
+    gains = (similarity - covered).clip(0) @ weight * worth
     picks: list[int] = []
     while len(picks) < n:
         best = int(gains.argmax())
-        gains[best] = (likeness[best] - covered).clip(0) @ weight * worth[best]
+        gains[best] = (similarity[best] - covered).clip(0) @ weight * worth[best]
         if gains[best] >= gains.max():
             picks.append(best)
-            gains[best], covered = -1, np.maximum(covered, likeness[best])
+            gains[best], covered = -1, np.maximum(covered, similarity[best])
     return picks

@@ -73,7 +73,7 @@ class Text(Expert):
         emphasis = view.by_feature(self.emphasis)
         fits = [fit_one_vs_rest(self.svm, rows[known], labels, plan, rng, emphasis)]
         # Without idf, for classes that common words tell apart, as sentiment and style do.
-        emphasis = view.rarity[: len(whole_words.span)] ** -2.0
+        emphasis = view.idf[: len(whole_words.span)] ** -2.0
         fit_plain = fit_multiclass if labels.n_classes > 2 else fit_one_vs_rest
         fits.append(fit_plain(self.svm, whole_words[known], labels, plan, rng, emphasis))
         if len(unlabeled) > self.min_unlabeled * len(labels):
@@ -122,14 +122,14 @@ class _Sum:
         for table, weight in zip(self.tables, by_table, strict=True):
             if weight:
                 total[: len(table)] += np.float32(weight) * table
-        return [TextLinear(self.view, _pruned(total, self.view.rarity, self.max_weights))]
+        return [TextLinear(self.view, _pruned(total, self.view.idf, self.max_weights))]
 
 
-def _pruned(table: Singles, rarity: Floats, most: int) -> Floats | Sparse:
+def _pruned(table: Singles, idf: Floats, most: int) -> Floats | Sparse:
     """A small table whole; of a large one, the weights that move the most evidence."""
     if table.size <= most:
         return table.astype(np.float64)
     effect = np.abs(table)
-    effect *= (rarity * np.exp(-rarity / 2)).astype(np.float32)[:, None]  # idf times the root of df
+    effect *= (idf * np.exp(-idf / 2)).astype(np.float32)[:, None]  # idf times the root of df
     table *= effect > np.quantile(effect[::17], 1 - most / table.size)
     return seen_cells(table)

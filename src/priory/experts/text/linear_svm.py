@@ -14,9 +14,9 @@ from priory.data.folds import FoldPlan
 from priory.data.labels import Labels
 from priory.experts.text.sparse_rows import Rows
 from priory.experts.text.svm_kernels import (
+    binary_dual_step,
     find_freedom,
-    part_from_rest,
-    part_from_rivals,
+    multiclass_dual_step,
     sum_squares,
 )
 from priory.kernels.arrays import Floats, Singles
@@ -94,7 +94,7 @@ def _one_vs_rest(
     slacks /= weight.clip(1e-12)[:, None]
     for _ in range(settings.n_passes):
         order = rng.permutation(len(rows))
-        part_from_rest(*rows.arrays, order, signs, slacks, squares, freedom, duals, table)
+        binary_dual_step(*rows.arrays, order, signs, slacks, squares, freedom, duals, table)
     return table
 
 
@@ -119,7 +119,7 @@ def fit_multiclass(
         fixed = *rows.arrays, labels.index, slacks, squares, freedom
         for _ in range(settings.n_multiclass_passes):
             order = seeds[fold].permutation(np.flatnonzero(folds != fold))
-            part_from_rivals(*fixed, order, duals, table, scratch)
+            multiclass_dual_step(*fixed, order, duals, table, scratch)
         return table, rows[np.flatnonzero(folds == fold)].times(table)
 
     weights, held_out = _empty(rows, labels)

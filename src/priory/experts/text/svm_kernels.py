@@ -72,7 +72,7 @@ def find_freedom(
 
 
 @kernel
-def part_from_rest(
+def binary_dual_step(
     starts: Ints,
     stops: Ints,
     features: Codes,
@@ -111,7 +111,7 @@ def sum_squares(
 
 
 @kernel
-def part_from_rivals(
+def multiclass_dual_step(
     starts: Ints,
     stops: Ints,
     features: Codes,

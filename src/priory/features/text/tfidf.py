@@ -75,7 +75,7 @@ class Cutter:
         require(0 < self.most_words <= self.most_pieces <= 2**20, "number of pieces")
 
 
-@stored("text terms")
+@stored("text terms", idf="rarity")
 @dataclass(frozen=True, eq=False)
 class TextTerms(TextView):
     """Sublinear tf-idf, at unit length for each kind of term.
@@ -89,7 +89,7 @@ class TextTerms(TextView):
     pairs: Codes  # (pairs, 2): positions in the vocabulary
     pieces: pl.Series
     cutter: Cutter
-    rarity: Floats  # the idf of each feature
+    idf: Floats  # of each feature
 
     @classmethod
     def of(cls, table: Table, column: int, n_classes: int) -> TextTerms:
@@ -102,7 +102,7 @@ class TextTerms(TextView):
         del blocks
         documents = np.zeros(size, np.int64)
         count_uses(amounts.indices, amounts.starts, size, documents)
-        view.rarity[:] = 1 + np.log(max(len(corpus), 1) / documents.clip(1))
+        view.idf[:] = 1 + np.log(max(len(corpus), 1) / documents.clip(1))
         parts = blocks_of(len(amounts), len(amounts.values) // max(len(amounts), 1))
         run_all(lambda rows: view.amounts(amounts[slice(*rows)]), parts)
         table.remember(view, TextValues(amounts, corpus=corpus))
@@ -175,7 +175,7 @@ class TextTerms(TextView):
 
     def amounts(self, counts: Sparse) -> Floats:
         rows = counts.starts, counts.indices, counts.values
-        weigh_terms(*rows, self.rarity, self.kind_ends, _DAMPING)
+        weigh_terms(*rows, self.idf, self.kind_ends, _DAMPING)
         return counts.values
 
     def check(self, schema: Schema) -> None:
@@ -187,7 +187,7 @@ class TextTerms(TextView):
         require_within(self.pairs, _START, len(self.vocabulary), "word pairs")
         sizes = [index.size for index in self._indexes]
         require(np.array_equal(np.cumsum(sizes), self.kind_ends[:-1]), "terms: one is repeated")
-        require_finite(self.rarity, (self.n_features,), "weights of terms")
+        require_finite(self.idf, (self.n_features,), "weights of terms")
 
 
 def _commonest(counts: NDArray[Any], limit: int) -> Flags:

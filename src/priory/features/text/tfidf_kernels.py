@@ -103,7 +103,7 @@ def list_terms(
 
 @kernel
 def weigh_terms(
-    starts: Ints, terms: Codes, values: Floats, rarity: Floats, kind_ends: Ints, damping: Floats
+    starts: Ints, terms: Codes, values: Floats, idf: Floats, kind_ends: Ints, damping: Floats
 ) -> None:
     """Turn counts into tf-idf, at unit length for each kind of term. A row lists kinds in order."""
     for row in range(len(starts) - 1):
@@ -112,7 +112,7 @@ def weigh_terms(
             first, square = at, 1e-300
             while at < stop and terms[at] < end:
                 count = np.uint32(min(values[at], len(damping) - 1))
-                values[at] = damping[count] * rarity[np.uint32(terms[at])]
+                values[at] = damping[count] * idf[np.uint32(terms[at])]
                 square += values[at] ** 2
                 at += _U(1)
             scale = 1 / np.sqrt(square)

@@ -7,12 +7,12 @@ from functools import partial
 
 import polars as pl
 
+from priory.data.numerals import CODE, Numerals, common_unit
 from priory.io.files.cells import as_text
 from priory.io.files.column_parser import DIGIT, ColumnParser, has_figures, nullify
 from priory.io.files.dates import Dates, date_shapes
 from priory.io.files.file_format import FileFormat
 from priory.io.files.messages import quoted
-from priory.io.files.numerals import CODE, Numerals, common_unit
 from priory.io.files.reading import Reading
 from priory.io.files.spellings import (
     BOOLEANS,
