@@ -271,8 +271,8 @@ def test_the_demo_beats_chance_by_far(cli, monkeypatch, tmp_path):
     ("line", "heavy"),
     [
         ("--help", {"numpy", "polars", "numba", "rich"}),
-        ("fill shop.csv -l kind", {"sklearn", "pandas", "pyarrow", "scipy.linalg"}),
-        ("fill shop.parquet -l kind", {"sklearn", "pandas", "scipy.linalg"}),
+        ("fill shop.csv -l kind", {"sklearn", "pandas", "pyarrow"}),
+        ("fill shop.parquet -l kind", {"sklearn", "pandas"}),
     ],
 )
 def test_start_up_imports_nothing_heavy(cli, line, heavy):

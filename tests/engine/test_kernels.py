@@ -9,7 +9,7 @@ from priory.data.labels import Labels
 from priory.data.sparse import Sparse, offsets_of
 from priory.features.numeric.values import Measurements
 from priory.kernels import encode, tables
-from priory.kernels.softmax import most_probable, e_step_in_place, softmax
+from priory.kernels.softmax import e_step_in_place, most_probable, softmax
 from priory.likelihoods.gaussian import Normals
 from priory.likelihoods.linear import add_product, sum_by_class
 from priory.likelihoods.lookup import count_cells

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -25,6 +25,9 @@ COMMANDS = (
     "report",
     "experiment",
 )
+
+# Its name and home differ between releases of typer.
+_UsageError: Any = typer.BadParameter.__base__
 
 
 def _version(asked: bool) -> None:
@@ -64,7 +67,7 @@ def run(arguments: Sequence[str]) -> int:
     app = application(arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS)
     try:
         return app(list(arguments or ["--help"]), prog_name="priory", standalone_mode=False) or 0
-    except typer.TyperException as error:
+    except _UsageError as error:
         return _fail(error.format_message(), 2)
     except InputError as error:
         return _fail(str(error))

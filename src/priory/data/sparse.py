@@ -9,6 +9,7 @@ import numpy as np
 
 from priory.data.stored import require, require_offsets, require_shape, require_within, stored
 from priory.kernels.arrays import Codes, Floats, Ints
+from priory.kernels.jit import kernel
 
 
 @stored("sparse")
@@ -53,16 +54,15 @@ class Sparse:
         return Sparse(self.starts, self.indices, values, self.n_columns)
 
     def __getitem__(self, rows: slice | Ints) -> Sparse:
-        entries: slice | Ints
         if isinstance(rows, slice):
             start, stop, _ = rows.indices(len(self))
             entries = slice(self.starts[start], self.starts[stop])
             starts = self.starts[start : stop + 1] - self.starts[start]
-        else:
-            lengths = self.starts[rows + 1] - self.starts[rows]
-            starts = offsets_of(lengths)
-            entries = np.repeat(self.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
-        return Sparse(starts, self.indices[entries], self.values[entries], self.n_columns)
+            return Sparse(starts, self.indices[entries], self.values[entries], self.n_columns)
+        firsts = self.starts[rows]
+        starts = offsets_of(self.starts[rows + 1] - firsts)
+        indices, values = (_runs(each, firsts, starts) for each in (self.indices, self.values))
+        return Sparse(starts, indices, values, self.n_columns)
 
     def check(self, shape: tuple[int, int]) -> None:
         require(self.n_columns == shape[1], "shape of a sparse table")
@@ -78,3 +78,17 @@ def offsets_of(lengths: Any) -> Ints:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
+
+
+def _runs(source: Any, firsts: Ints, starts: Ints) -> Any:
+    out = np.empty(starts[-1], source.dtype)
+    _copy_runs(source, firsts, starts, out)
+    return out
+
+
+@kernel
+def _copy_runs(source: Any, firsts: Ints, starts: Ints, out: Any) -> None:
+    for run in range(len(firsts)):
+        first, start = np.uint64(firsts[run]), np.uint64(starts[run])
+        for at in range(np.uint64(starts[run + 1] - starts[run])):
+            out[start + at] = source[first + at]

@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from priory.data.folds import FoldPlan
 from priory.data.labels import Classes, positions, united, within_limit
 from priory.data.options import non_negative, prior_for
-from priory.data.source import MemorySource, Source
+from priory.data.source import MemorySource, Sample, Source
 from priory.errors import InputError
 from priory.features.numeric.bins import Bins
 from priory.generative.counting import count, count_pooled
 from priory.generative.em import EStep, Expected, log_prior_of
+from priory.kernels.arrays import Floats
 from priory.likelihoods.base import NeverLearned
 from priory.likelihoods.summary import AnyFactor, Summary
 from priory.model.model import Model, Training
@@ -78,6 +80,21 @@ def without_rows(model: Model, source: Source) -> Model:
     n_labeled = int(rest.class_rows.sum())
     left = Training(max(training.n_rows - source.n_rows, n_labeled), n_labeled)
     return _estimated(model, classes, _over(classes, rest, model.classes), left)
+
+
+def can_forget(model: Model) -> bool:
+    return model.summary is not None and model.training.unlabeled_weight == 0
+
+
+def left_out_logs(model: Model, sample: Sample, plan: FoldPlan) -> Floats:
+    """(labeled rows, classes) log probabilities of learned rows, each with its fold subtracted."""
+    whole, labeled = _summary(model), sample.labels.labeled
+    logs = np.empty((len(labeled), len(model.classes)))
+    for part in plan.parts:
+        fold = MemorySource(*sample.take(labeled[part]), model.classes)
+        rest = _estimated(model, model.classes, whole - count(fold, whole.factors), model.training)
+        logs[part] = rest.predict_log_proba(fold.table)
+    return logs
 
 
 def _summary(model: Model) -> Summary:

@@ -15,7 +15,7 @@ from priory.data.source import MemorySource
 from priory.errors import InputError
 from priory.features.numeric.values import Presence
 from priory.generative.counting import count
-from priory.generative.em import run_em, log_prior_of
+from priory.generative.em import log_prior_of, run_em
 from priory.generative.expected_counts import coin_summary
 from priory.kernels.arrays import Floats, Ints
 from priory.likelihoods.bernoulli import Bernoulli

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,17 +9,14 @@ import numpy as np
 import polars as pl
 
 from priory.data.labels import Classes, Labels, class_series, encode_labels, renumbered
-from priory.data.options import prior_for
 from priory.data.source import MemorySource, Source
 from priory.data.table import Table
 from priory.ensemble import recipe as default
 from priory.errors import InputError
-from priory.generative.counting import count
-from priory.generative.em import log_prior_of
+from priory.generative.updates import can_forget, left_out_logs
 from priory.kernels.arrays import Codes, Floats, Ints
 from priory.likelihoods.base import log
-from priory.likelihoods.summary import Summary
-from priory.model.cross_validation import MOST_SCORES, held_out_probabilities, plan_folds
+from priory.model.cross_validation import MOST_SCORES, held_out_probabilities
 from priory.model.model import Model
 from priory.parallel import serial_blas
 from priory.workflow.training import Recipe
@@ -42,7 +38,7 @@ def audit(source: Source, recipe: Recipe, every_row: bool = False) -> pl.DataFra
         with serial_blas:
             logs = log(default.held_out_probabilities(sample, recipe.seed))
     else:
-        logs = _held_out(model := recipe(sampled), sampled, recipe.seed or 0)
+        logs = _held_out(model := recipe(sampled), sampled, recipe)
     seen = sample.table.row_numbers(labeled)
     frame = _judged(source.classes, seen, sample.labels.index[labeled], logs, every_row)
     if len(labeled) < source.n_labeled:
@@ -61,36 +57,18 @@ def verdicts(model: Model, table: Table, y: Any) -> pl.DataFrame:
     return _in_order(_judged_by(model, table, index, every_row=False))
 
 
-def _held_out(model: Model, source: MemorySource, random_state: int) -> Floats:
+def _held_out(model: Model, source: MemorySource, recipe: Recipe) -> Floats:
     """(labeled rows, classes) log probabilities."""
-    if model.summary is not None and model.training.unlabeled_weight == 0:
-        with serial_blas:
-            return _by_subtraction(model, model.summary, source, random_state)
+    sample = source.sample()
+    if can_forget(model):
+        # Rows leave the statistics one at a time; where that costs too much, a few at a time.
+        assert model.summary is not None
+        cells = sum(factor.n_keys for factor in model.summary.factors) * len(model.classes)
+        n_folds = int(np.clip(_SUBTRACTED_CELLS // (cells + 1), _REFITS, _MOST_SUBTRACTIONS))
+        return left_out_logs(model, sample, recipe.folds(sample, n_folds))
     # EM spreads a label to its neighbors, from whom only a new fit can take it back.
-    sample, learner = source.sample(), Recipe.like(model)
-    return log(
-        held_out_probabilities(
-            sample, source.classes, learner, plan_folds(sample, _REFITS, random_state)
-        )
-    )
-
-
-def _by_subtraction(model: Model, whole: Summary, source: MemorySource, seed: int) -> Floats:
-    """Rows leave the statistics one at a time; where that costs too much, a few at a time."""
-    cells = sum(factor.n_keys for factor in whole.factors) * len(model.classes)
-    n_folds = int(np.clip(_SUBTRACTED_CELLS // (cells + 1), _REFITS, _MOST_SUBTRACTIONS))
-    prior, labeled = (
-        prior_for(model.classes, model.options.get("class_prior")),
-        source.labels.labeled,
-    )
-    logs = np.empty((len(labeled), len(model.classes)))
-    for part in plan_folds(source.sample(), n_folds, seed).parts:
-        rows = labeled[part]
-        fold = MemorySource(source.table.take(rows), source.labels[rows], source.classes)
-        rest = whole - count(fold, whole.factors)
-        without = replace(model, bias=log_prior_of(rest, prior), scorers=rest.scorers())
-        logs[part] = without.predict_log_proba(fold.table)
-    return logs
+    plan = recipe.folds(sample, _REFITS)
+    return log(held_out_probabilities(sample, source.classes, Recipe.like(model), plan))
 
 
 def _beyond_sample(

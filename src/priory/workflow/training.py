@@ -13,6 +13,7 @@ from typing import Any
 from priory.data.folds import FoldPlan
 from priory.data.source import MemorySource, Sample, Source
 from priory.errors import InputError
+from priory.generative.updates import can_forget, left_out_logs
 from priory.model.cross_validation import (
     accuracy_and_interval,
     held_out_probabilities,
@@ -30,7 +31,8 @@ _FITS = {
     "neural": ("neural.fitting", "fit_neural"),
     "regression": ("neural.fitting", "fit_regression"),
 }
-_ASSESSED_ROWS = 20_000
+_REFITTED_ROWS = 20_000
+_SUBTRACTED_ROWS = 2_000  # from a model of more rows, which they then judge whole
 _RANKED_ROWS, _RANKED_ROWS_A_CLASS = 500, 30
 _TINY_ROWS, _TINY_WIDTH = 120, 500  # such a fit is done before a pool of threads has started
 
@@ -83,8 +85,8 @@ class Fitted:
     def __init__(self, model: Model, source: Source | None = None) -> None:
         self.model, self._rows = model, None
         if source is not None and model.kind != "regression":
-            unassessed = model.training.expected_accuracy is None
-            limit = _ASSESSED_ROWS if unassessed else _ranked_rows(model)
+            limit = _SUBTRACTED_ROWS if can_forget(model) else _REFITTED_ROWS
+            limit = limit if model.training.expected_accuracy is None else _ranked_rows(model)
             self._rows = MemorySource(*source.sample(limit).copy(), source.classes)
 
     @cached_property
@@ -94,9 +96,13 @@ class Fitted:
         if model.training.expected_accuracy is not None or rows is None or rows.n_labeled < 2:
             return model
         sample, recipe = rows.sample(), Recipe.like(model)
-        probabilities = held_out_probabilities(sample, rows.classes, recipe, recipe.folds(sample))
+        plan = recipe.folds(sample)
+        if can_forget(model) and rows.n_labeled < model.training.n_labeled:
+            scores = left_out_logs(model, sample, plan)
+        else:
+            scores = held_out_probabilities(sample, rows.classes, recipe, plan)
         weight = sample.labels.weight[sample.labels.labeled]
-        accuracy, interval = accuracy_and_interval(hits(probabilities, sample.labels), weight)
+        accuracy, interval = accuracy_and_interval(hits(scores, sample.labels), weight)
         training = replace(model.training, expected_accuracy=accuracy, accuracy_interval=interval)
         return replace(model, training=training)
 

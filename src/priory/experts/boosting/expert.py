@@ -8,7 +8,7 @@ from priory.data.sparse import offsets_of
 from priory.experts.base import OutOfFold
 from priory.experts.boosting import kernels
 from priory.experts.boosting.scorer import Trees
-from priory.experts.boosting.splitting import LANES, MOST_DEPTH, MOST_IN_SET, NODE_BYTES, grow
+from priory.experts.boosting.splitting import LANES, MOST_DEPTH, MOST_IN_SET, grow
 from priory.experts.tabular import FEW_LABELS, MANY_LABELS, TabularData, TabularExpert
 from priory.kernels.arrays import Bytes, Floats, Singles
 
@@ -136,7 +136,7 @@ class _Grower:
         self.rows, self.leaves = np.zeros(n_rows + 1, np.int32), np.zeros(n_rows, np.uint8)
         self.counts = np.zeros(((depth + 1) * self.view.starts[-1], LANES), np.float32)
         self.stack = np.zeros((depth + 1, 4), np.int32)
-        self.nodes = np.zeros((2 ** (depth + 1), NODE_BYTES), np.uint8)
+        self.nodes = np.zeros((2 ** (depth + 1), kernels.NODE_BYTES), np.uint8)
         self.ranked = np.zeros((MOST_IN_SET, 2), np.float32)
         self.contrasts = _contrasts(table.labels.n_classes, rng)
         self.n_drawn = min(settings.drawn_cells / len(self.columns), settings.drawn_share * n_rows)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from priory.experts.boosting.kernels import BITS, BY_SET, CHILD, COLUMN, LOW, WIDTH
-from priory.experts.boosting.kernels import NODE_BYTES as NODE_BYTES
 from priory.kernels.arrays import Bytes, Codes, Flags, Singles
 from priory.kernels.jit import inline, kernel
 from priory.kernels.simd import accessors
