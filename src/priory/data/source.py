@@ -133,7 +133,7 @@ class MemorySource(Source):
     def with_guessed_kinds(self, types: Mapping[Any, str] | None) -> MemorySource:
         if not self.schema.strings[self.schema.of_kind(Kind.CATEGORY)].any():
             return self
-        from priory.data.typer import guess_kinds
+        from priory.data.string_kinds import guess_kinds
 
         schema = guess_kinds(self.sample(_TYPING_ROWS).table, types)
         return MemorySource(self.table.with_schema(schema), self.labels, self.classes)
