@@ -11,7 +11,7 @@ import numpy as np
 from priory.kernels.arrays import Floats, Ints
 from priory.model.cross_validation import wilson_interval
 from priory.model.curves import Curve
-from priory.workflow.evaluation import Evaluation
+from priory.workflow.scores import Evaluation
 
 N_COLORS = 8
 

@@ -4,7 +4,7 @@ import numpy as np
 from rich.text import Text
 
 from priory.report.terminal import SafeConsole, clipped, table
-from priory.workflow.evaluation import Evaluation
+from priory.workflow.scores import Evaluation
 
 _MOST_CLASSES = 100
 _MOST_MISTAKES = 15
