@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from enum import IntEnum
 from functools import cached_property
@@ -49,6 +49,11 @@ class Schema:
     kinds: Bytes  # a Kind for each column
     holds: Bytes  # a Holds for each column
     sparse: bool = False
+    declared: Flags = field(default_factory=lambda: np.empty(0, bool))  # the user gave the kind
+
+    def __post_init__(self) -> None:
+        if not self.declared.size:
+            object.__setattr__(self, "declared", np.zeros(self.kinds.shape, bool))
 
     def __len__(self) -> int:
         return len(self.kinds)
@@ -98,22 +103,23 @@ class Schema:
             return self
         if not isinstance(types, Mapping):
             raise InputError(f"types must be a dict from column to kind, not {types!r}")
-        kinds, holds = self.kinds.copy(), self.holds.copy()
+        kinds, holds, declared = self.kinds.copy(), self.holds.copy(), self.declared.copy()
         for column, name in types.items():
             if str(name).upper() not in Kind.__members__:
                 choices = ", ".join(kind.name.lower() for kind in Kind)
                 raise InputError(f"column {column!r} cannot be a {name!r}; choose from {choices}")
             position, kind = self.position(column), Kind[name.upper()]
-            kinds[position] = kind
+            kinds[position], declared[position] = kind, True
             if kind == Kind.TEXT:
                 holds[position] = Holds.STRINGS
             elif self.strings[position] and kind in (Kind.NUMBER, Kind.DATE):
                 holds[position] = Holds.FLOATS if kind == Kind.NUMBER else Holds.DATES
-        return replace(self, kinds=kinds, holds=holds)
+        return replace(self, kinds=kinds, holds=holds, declared=declared)
 
     def check(self) -> None:
         require_shape(self.kinds, (self.kinds.size,), "column kinds")
         require_shape(self.holds, self.kinds.shape, "column contents")
+        require_shape(self.declared, self.kinds.shape, "declared kinds")
         require_within(self.kinds, 0, len(Kind), "column kinds")
         require_within(self.holds, 0, len(Holds), "column contents")
         require(len(self) and self.strings[self.kinds == Kind.TEXT].all(), "column kinds")

@@ -7,12 +7,21 @@ edited.
 
 from collections.abc import Callable
 
+import numpy as np
+
 from priory.model.storage.binding import records_in
 from priory.model.storage.codec import Record
 
+
+def to_version_2(record: Record) -> None:
+    fields = record.fields
+    if record.tag == "schema":
+        fields["declared"] = np.zeros(len(fields["kinds"]), bool)
+
+
 # The first turns version 1 into 2, and so on. Each is called on every record of a file, parts
 # before wholes, and changes it in place. It sees data that no check has passed yet.
-MIGRATIONS: list[Callable[[Record], None]] = []
+MIGRATIONS: list[Callable[[Record], None]] = [to_version_2]
 
 
 def format_version() -> int:
