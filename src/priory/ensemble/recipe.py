@@ -26,9 +26,9 @@ from priory.experts.text.any_text import keeping_prior
 from priory.generative.counting import count
 from priory.kernels.arrays import Floats, Ints
 from priory.kernels.softmax import softmax
-from priory.model.cross_validation import MOST_SCORES, accuracy_and_interval, plan_folds
 from priory.model.model import Model, Training
 from priory.parallel import run_all
+from priory.validation.cross_validation import MOST_SCORES, accuracy_and_interval, plan_folds
 
 Result = TypeVar("Result")
 

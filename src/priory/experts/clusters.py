@@ -14,6 +14,7 @@ from priory.experts.inducing_points import InducingPoints, as_probes, cauchy_ker
 from priory.experts.tabular import FEW_LABELS, TabularData, TabularExpert
 from priory.kernels.arrays import Floats, Ints, Singles
 from priory.kernels.linalg import definite
+from priory.kernels.neighbors import squared_distances
 
 
 @dataclass(frozen=True)
@@ -95,16 +96,9 @@ class _Process:
         return np.asarray(self.nats * (truth - misses - others))
 
 
-def _squared_distances(rows: Singles, points: Singles) -> Singles:
-    distances = rows @ (-2 * points.T)
-    distances += np.vecdot(rows, rows)[:, None]
-    distances += np.vecdot(points, points)
-    return np.asarray(np.maximum(distances, 0, out=distances))
-
-
 def _nearest(rows: Singles, points: Singles) -> Singles:
     """(rows, points), with a 1 at each row's nearest point."""
-    nearest = _squared_distances(rows, points).argmin(axis=1)
+    nearest = squared_distances(rows, points).argmin(axis=1)
     return np.asarray(np.eye(len(points), dtype=np.float32)[nearest])
 
 
@@ -157,7 +151,7 @@ def _log_densities(settings: Clusters, sums: Singles, products: Singles, ridge: 
 
 def _walks(settings: Clusters, rows: Singles) -> Singles:
     """How long a random walk between near neighbors stays in each region, from each row."""
-    distances = _squared_distances(rows, rows)
+    distances = squared_distances(rows, rows)
     np.fill_diagonal(distances, np.inf)
     each = np.arange(len(rows))
     shape = settings.n_neighbors, len(rows)

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from priory.data.folds import FoldPlan
-from priory.data.schema import Holds, Kind
+from priory.data.schema import Kind
 from priory.data.sparse import Sparse
 from priory.experts.base import TrainingData
 from priory.features.binned_table import MOST_INDICATORS, common_levels
 from priory.features.numeric.scaled import Scaled
+from priory.features.row_ids import without_row_ids
 from priory.information.dependence import class_information
 from priory.kernels.arrays import Floats, Ints, Singles
 
 _MOST_COLUMNS, _PICKED_COLUMNS = 200, 160  # a tree's node names its column in one byte
 _MOST_PICKS = 5  # each is encoded anew
-_REPEATS_BY_CHANCE = 10
 _MOST_WEIGHTS = 2**22  # columns times classes, in the linear expert
 _MOST_ANCHORS = 4  # the best columns, beside which the others are tried
 _PAIRED_CLASSES = 32  # anchors times classes, at most
@@ -42,23 +42,9 @@ def wide_table(data: TrainingData) -> "WideTable | None":
 
 
 def _candidates(data: TrainingData) -> Ints:
-    """All but whole numbers that never repeat, though so close that chance would repeat many.
-
-    Those can only tell the order of the rows, which misleads when a file is sorted by its label.
-    """
     table, schema = data.sample.table, data.schema
     columns = schema.of_kind(Kind.NUMBER, Kind.CATEGORY, Kind.DATE)
-    numbers = (schema.kinds[columns] == Kind.NUMBER) & (schema.holds[columns] <= Holds.INTEGERS)
-    suspects = columns[numbers]
-    if schema.sparse or len(columns) <= 1:
-        return columns
-    for n_rows in (min(64, table.n_rows), table.n_rows):
-        values = np.sort(table.slice(0, n_rows).numbers(suspects), axis=0)
-        whole = (np.floor(values) == values) & (np.abs(values) < 2**63)
-        unique = whole.all(axis=0) & (values[1:] != values[:-1]).all(axis=0)
-        suspects, values = suspects[unique], values[:, unique]
-    close = table.n_rows**2 / 2 > _REPEATS_BY_CHANCE * (values[-1] - values[0] + 1)
-    return np.setdiff1d(columns, suspects[close])
+    return without_row_ids(table, columns)
 
 
 class WideTable:

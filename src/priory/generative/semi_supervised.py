@@ -16,8 +16,8 @@ from priory.generative import em
 from priory.generative.counting import count
 from priory.kernels.arrays import Floats
 from priory.likelihoods.summary import AnyFactor, Summary
-from priory.model.cross_validation import held_out_probabilities, hits, plan_folds
 from priory.model.model import Model, Training
+from priory.validation.cross_validation import held_out_probabilities, hits, plan_folds
 
 _WEIGHTS_TO_TRY = (0.01, 0.1, 1.0)
 _PILOT_ROWS = 5_000

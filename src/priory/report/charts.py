@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from priory.kernels.arrays import Floats, Ints
-from priory.model.cross_validation import wilson_interval
 from priory.model.curves import Curve
+from priory.validation.cross_validation import wilson_interval
 from priory.workflow.scores import Evaluation
 
 N_COLORS = 8

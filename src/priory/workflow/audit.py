@@ -16,9 +16,9 @@ from priory.errors import InputError
 from priory.generative.updates import can_forget, left_out_logs
 from priory.kernels.arrays import Codes, Floats, Ints
 from priory.likelihoods.base import log
-from priory.model.cross_validation import MOST_SCORES, held_out_probabilities
 from priory.model.model import Model
 from priory.parallel import serial_blas
+from priory.validation.cross_validation import MOST_SCORES, held_out_probabilities
 from priory.workflow.training import Recipe
 
 _REFITS = 10

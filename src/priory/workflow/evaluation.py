@@ -19,12 +19,12 @@ from priory.data.source import LabeledRows, Source
 from priory.data.table import Table
 from priory.errors import InputError
 from priory.kernels.arrays import Codes, Floats
-from priory.model.cross_validation import (
+from priory.model.model import Model
+from priory.validation.cross_validation import (
     MOST_SCORES,
     Learner,
     held_out_probabilities,
 )
-from priory.model.model import Model
 from priory.workflow.scores import Evaluation
 from priory.workflow.training import Recipe
 

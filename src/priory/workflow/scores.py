@@ -11,7 +11,7 @@ import polars as pl
 from priory.data.labels import Classes, class_series, positions, united
 from priory.kernels.arrays import Codes, Floats, Ints
 from priory.likelihoods.base import ratio
-from priory.model.cross_validation import wilson_interval
+from priory.validation.cross_validation import wilson_interval
 
 _STEPS = 10_000  # of confidence, which `fill` and `predict` round to four digits
 _BANDS = 10

@@ -14,14 +14,14 @@ from priory.data.folds import FoldPlan
 from priory.data.source import MemorySource, Sample, Source
 from priory.errors import InputError
 from priory.generative.updates import can_forget, left_out_logs
-from priory.model.cross_validation import (
+from priory.model.model import Model
+from priory.parallel import jobs, serial_blas
+from priory.validation.cross_validation import (
     accuracy_and_interval,
     held_out_probabilities,
     hits,
     plan_folds,
 )
-from priory.model.model import Model
-from priory.parallel import jobs, serial_blas
 
 # For each kind of model, its module and function. They are imported only when used.
 _FITS = {
