@@ -1,14 +1,17 @@
 import json
+import tracemalloc
 
 import numpy as np
 import polars as pl
 import pytest
 from samples import counts, hidden
+from scipy.special import softmax
 from sklearn import metrics
 
 from priory import InputError, NaiveBayes, load
 from priory.data.source import MemorySource
 from priory.workflow.evaluation import cross_validate
+from priory.workflow.scores import Evaluation
 from priory.workflow.training import Recipe
 
 
@@ -39,7 +42,9 @@ def test_batches_add_up_even_with_labels_that_the_model_lacks():
     assert parts.calibration_error == whole.calibration_error
     assert parts.unknown == {0}
     assert whole.accuracy == model.score(X, y)
-    assert whole.by_class.row(0) == (0, (y == 0).sum(), None, 0, 0)
+    assert whole.by_class.row(0)[:6] == (0, (y == 0).sum(), None, 0, 0, 0.5)
+    assert parts.roc_auc == pytest.approx(whole.roc_auc)
+    assert parts.average_precision == pytest.approx(whole.average_precision)
 
 
 def test_labels_of_another_kind_or_none_are_refused():
@@ -102,3 +107,68 @@ def test_files_of_a_glob_are_scored_batch_by_batch(priory, mail):
     )
     assert parts["confusion"] == whole["confusion"]
     assert parts["log_loss"] == pytest.approx(whole["log_loss"])
+
+
+def predictions(shares, n_rows, signal, sharpness=1, seed=0):
+    rng = np.random.default_rng(seed)
+    y = rng.choice(len(shares), n_rows, p=shares)
+    scores = signal * (signal * (y[:, None] == np.arange(len(shares))))
+    scores = scores + (signal or 1) * rng.normal(size=scores.shape) + np.log(shares)
+    return np.arange(len(shares)), y, softmax(sharpness * scores, axis=1)
+
+
+@pytest.mark.parametrize(
+    ("shares", "sharpness"), [([0.97, 0.03], 1), ([0.9, 0.1], 8), ([1 / 150] * 150, 1)]
+)
+def test_weighted_rankings_and_given_decisions_match_scikit_learn(shares, sharpness):
+    classes, y, p = predictions(shares, 3000, 1.5, sharpness)
+    w, said = np.random.default_rng(1).exponential(size=len(y)), (p / shares).argmax(axis=1)
+    sure = (0.9 * p.max(axis=1)).round(4)
+    first, second = (
+        Evaluation.of(classes, y[part], p[part], w[part], said[part], sure[part])
+        for part in (slice(1000), slice(1000, None))
+    )
+    scores, by = first + second, {"sample_weight": w}
+    own = (y == 1, p[:, 1]) if len(shares) == 2 else (y[:, None] == classes, p)
+    assert scores.roc_auc == pytest.approx(metrics.roc_auc_score(*own, **by), abs=1e-4)
+    expected = metrics.average_precision_score(*own, **by)
+    assert scores.average_precision == pytest.approx(expected, abs=2e-3)
+    assert scores.balanced_accuracy == pytest.approx(metrics.balanced_accuracy_score(y, said, **by))
+    assert scores.accuracy == pytest.approx(metrics.accuracy_score(y, said, **by))
+    assert scores.log_loss == pytest.approx(metrics.log_loss(y, p, **by))
+    np.testing.assert_allclose(scores.confusion, metrics.confusion_matrix(y, said, **by))
+    for _, least, _, *found in scores.cutoffs(1, [0.002, 0.07]).rows():
+        each = metrics.precision_recall_fscore_support(y == 1, p[:, 1] >= least, **by)
+        assert found == pytest.approx([each[0][1], each[1][1]])
+    assert (scores.n_rows, scores.coverage([0.3])["rows"][0]) == (3000, (sure >= 0.3).sum())
+
+
+@pytest.mark.parametrize("shares", [[0.925, 0.075], [0.8, 0.15, 0.05], [0.02] * 50])
+def test_noise_seldom_beats_guessing_and_a_weak_signal_does(shares):
+    runs = [Evaluation.of(*predictions(shares, 300, 0, seed=seed)) for seed in range(60)]
+    assert sum(run.beats_guessing for run in runs) <= 2
+    weak = Evaluation.of(*predictions(shares, 3000, 0.3))
+    assert weak.beats_guessing
+    if len(shares) == 2:
+        assert weak.accuracy == weak.baseline  # it never names the rare class
+
+
+def test_ten_thousand_classes_add_up_in_little_memory():
+    batch = predictions([1e-4] * 10_000, 100, 2)
+    tracemalloc.start()
+    total = Evaluation.of(*batch) + Evaluation.of(*batch)
+    assert (total.n_rows, total.beats_guessing, len(total.by_class)) == (200, True, 10_000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200e6  # a dense confusion matrix alone takes 800 MB
+
+
+def test_command_leads_with_ranking_for_a_rare_class_and_owns_up_to_noise(priory):
+    rng = np.random.default_rng(0)
+    y = rng.random(1000) < 0.075
+    for shift in (0, 1):
+        columns = {"x": rng.normal(shift * y), "y": np.where(y, "fraud", "fine")}
+        pl.DataFrame(columns).write_csv("rare.csv")
+        shown = priory("evaluate", "rare.csv", "-l", "y").out
+        assert ("no better than guessing" in shown) == (shift == 0)
+        assert shown.index("ROC AUC") < shown.index("Accuracy") < shown.index("Cut-off for fraud")

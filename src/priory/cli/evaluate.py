@@ -20,8 +20,8 @@ def evaluate(
 ) -> None:
     """Score a model on a labeled file, or cross-validate on one.
 
-    Gives accuracy, log loss, calibration error, precision and recall for each class, the
-    confusion matrix, and the accuracy at each --min-confidence.
+    Gives accuracy, ROC AUC, precision and recall by class and by cut-off, the confusion matrix,
+    and the accuracy at each --min-confidence. It says if the model is no better than guessing.
 
     \b
     priory evaluate topics.priory test.csv

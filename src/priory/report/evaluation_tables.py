@@ -1,51 +1,64 @@
 """An evaluation in a terminal."""
 
-import numpy as np
+from collections.abc import Callable
+
 from rich.text import Text
 
 from priory.report.terminal import SafeConsole, clipped, table
+from priory.report.wording import amount, caution, headline, share, shared_prefix, telling_cutoffs
 from priory.workflow.scores import Evaluation
+
+Shortener = Callable[[object, int], str]
 
 _MOST_CLASSES = 100
 _MOST_MISTAKES = 15
 
 
-def share(value: float | None) -> str:
-    return "-" if value is None else f"{value:.1%}"
-
-
 def show_evaluation(console: SafeConsole, scores: Evaluation) -> None:
-    low, high = scores.accuracy_interval
-    chance = f"{low:.1%} to {high:.1%}; the commonest class alone gets {scores.baseline:.1%}"
-    headline = [
-        ("Accuracy", f"{scores.accuracy:.1%}", chance),
-        ("Log loss", f"{scores.log_loss:.3f}", "nats a row"),
-        ("Calibration error", f"{scores.calibration_error:.1%}", "between confidence and accuracy"),
+    if warning := caution(scores):
+        console.say(warning, "\n", style="" if scores.beats_guessing else "bold yellow")
+    rows = [
+        (name, Text(value, "bold"), Text(note, "dim")) for name, value, note in headline(scores)
     ]
-    rows = [(name, Text(value, "bold"), Text(note, "dim")) for name, value, note in headline]
     console.print(table([""] * 3, rows, right=[1]))
-    for show in (_by_class, _confusion, _coverage):
+    if scores.is_imbalanced:
+        _cutoffs(console, scores)
+    if prefix := shared_prefix(scores.classes.tolist()):
+        console.say(f"\nEvery class starts with {clipped(prefix, 80)!r}.", style="dim")
+    for show in (_by_class, _confusion):
         console.say()
-        show(console, scores)
+        show(console, scores, lambda name, width: clipped(str(name).removeprefix(prefix), width))
+    if not scores.is_imbalanced and (scores.shares > 0).sum() == 2:
+        _cutoffs(console, scores)
+    console.say()
+    _coverage(console, scores)
 
 
-def _by_class(console: SafeConsole, scores: Evaluation) -> None:
-    classes = scores.by_class
+def _cutoffs(console: SafeConsole, scores: Evaluation) -> None:
+    if steps := telling_cutoffs(scores).rows():
+        rows = [[f"{least:g}", *map(share, rest)] for least, *rest in steps]
+        name = f"Cut-off for {clipped(scores.classes[scores.rarest], 36)}"
+        console.say()
+        console.print(table([name, "Flagged", "Precision", "Recall"], rows, range(4)))
+
+
+def _by_class(console: SafeConsole, scores: Evaluation, short: Shortener) -> None:
+    classes = scores.by_class.select("class", "rows", "precision", "recall", "f1")
     if len(classes) > _MOST_CLASSES:
         classes = classes.sort("rows", descending=True, maintain_order=True).head(_MOST_CLASSES)
-    rows = [[clipped(name, 44), f"{n:,}", *map(share, rest)] for name, n, *rest in classes.rows()]
+    rows = [[short(name, 44), f"{n:,}", *map(share, rest)] for name, n, *rest in classes.rows()]
     console.print(table(["Class", "Rows", "Precision", "Recall", "F1"], rows, right=range(1, 5)))
     if more := len(scores.classes) - len(classes):
         console.say(f"and {more:,} smaller classes, which --json lists", style="dim")
 
 
-def _confusion(console: SafeConsole, scores: Evaluation) -> None:
+def _confusion(console: SafeConsole, scores: Evaluation, short: Shortener) -> None:
     """The matrix where it fits, and otherwise the commonest mistakes."""
-    names, corner = [clipped(name, 16) for name in scores.classes.tolist()], "True \\ predicted"
-    digits = len(f"{scores.confusion.max():,}")
+    names, corner = [short(name, 16) for name in scores.classes.tolist()], "True \\ predicted"
+    digits = len(amount(scores.pairs.max()))
     room = console.width - len(corner) - 4
     headings = names
-    if sum(max(len(name), digits) + 2 for name in names) > room:
+    if sum(max(len(name), digits) + 2 for name in names) > room or len(set(names)) < len(names):
         headings = [str(number) for number in range(1, len(names) + 1)]
         names = [f"{number} {name}" for number, name in zip(headings, names, strict=True)]
     if sum(max(len(heading), digits) + 2 for heading in headings) <= room:
@@ -56,13 +69,13 @@ def _confusion(console: SafeConsole, scores: Evaluation) -> None:
         console.print(table([corner, *headings], rows, right=range(1, len(names) + 1)))
         return
     mistakes = scores.mistakes(_MOST_MISTAKES)
-    rows = [[clipped(true, 36), clipped(said, 36), f"{n:,}"] for true, said, n in mistakes]
+    rows = [[short(true, 36), short(said, 36), amount(n)] for true, said, n in mistakes]
     console.print(table(["True", "Mistaken for", "Rows"], rows, right=[2]))
     console.say("These are the commonest mistakes; --json has the whole matrix.", style="dim")
 
 
-def _count(n: np.int64, is_right: bool) -> Text:
-    return Text(f"{n:,}", "dim" if n == 0 else "green" if is_right else "")
+def _count(n: float, is_right: bool) -> Text:
+    return Text(amount(n), "dim" if n == 0 else "green" if is_right else "")
 
 
 def _coverage(console: SafeConsole, scores: Evaluation) -> None:

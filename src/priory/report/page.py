@@ -13,10 +13,10 @@ from priory.io.atomic import replacing
 from priory.io.files.messages import counted
 from priory.report import charts
 from priory.report.contents import MOST_CELLS, ROWS_TO_CHECK, Contents
-from priory.report.evaluation_tables import share
 from priory.report.evidence_bars import percent
 from priory.report.row_listing import strings
 from priory.report.terminal import clipped, visible
+from priory.report.wording import share
 
 _MODELS = {
     "auto": "the default classifier",
@@ -84,7 +84,7 @@ def _facts(contents: Contents, cells: pl.DataFrame) -> dict[str, Any]:
         "matrix_names": [str(name) for name in scores.classes[order].tolist()],
         "matrix": scores.confusion[np.ix_(order, order)].tolist(),
         "matrix_totals": scores.confusion.sum(axis=1)[order].tolist(),
-        "by_class": by_class.head(_MOST_CLASSES).rows(),
+        "by_class": by_class.head(_MOST_CLASSES)[:, :5].rows(),
         "reliability": charts.reliability(scores),
         "coverage": charts.coverage(scores),
         "thresholds": scores.coverage().unique("rows", keep="first", maintain_order=True).rows(),
