@@ -72,6 +72,11 @@ def test_cross_validation_keeps_unlabeled_rows_and_holds_labels_out():
     assert NaiveBayes("categorical").cross_validate(ids, y).accuracy < 0.5
 
 
+def test_folds_of_a_fully_labeled_file_run_no_em(monkeypatch):
+    monkeypatch.setattr("priory.generative.em.run_em", lambda *_, **__: pytest.fail("ran EM"))
+    assert NaiveBayes().cross_validate(*counts()).n_rows == 120
+
+
 def test_command_scores_a_model_or_cross_validates(priory, mail):
     priory("train", "mail.csv", "--label", "kind", "-o", "model", "--model", "naive")
     found = json.loads(priory("evaluate", "model", "mail.csv", "--json").out)

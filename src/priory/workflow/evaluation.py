@@ -91,6 +91,9 @@ def _held_out(
     if source.n_labeled < 2:
         raise InputError(f"cross-validation needs at least 2 labeled rows, not {source.n_labeled}")
     sample, n_folds = source.sample(MOST_SCORES // len(source.classes)), whole("folds", n_folds, 2)
+    if recipe.kind in ("naive", "augmented") and source.n_labeled == source.n_rows:
+        # The model being judged runs no EM, so its folds must not tune one on their hidden rows.
+        recipe = replace(recipe, options=recipe.options | {"unlabeled_weight": 0})
     probabilities = held_out_probabilities(
         sample, source.classes, learner or recipe, recipe.folds(sample, n_folds)
     )
