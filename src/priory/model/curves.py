@@ -17,26 +17,32 @@ from priory.model.model import Model
 from priory.model.ranking import MOST_BITS, typical_rows
 from priory.parallel import run_all, serial_blas
 
-_MOST_CLASSES = 40  # each takes a pass over the rows
+MOST_CLASSES = 40  # each takes a pass over the rows
 _MOST_BINS, _ROWS_A_BIN = 16, 15
-_MOST_LEVELS = 10
+_MOST_LEVELS = 12
+_CALENDARS = (
+    "january february march april may june july august september october november december",
+    "monday tuesday wednesday thursday friday saturday sunday",
+)
 
 
 @dataclass(frozen=True)
 class Curve:
-    """A point for each common level, or for each of some runs of about as many sorted values."""
+    """A point for each telling level, or for each of some runs of about as many sorted values."""
 
     column: str
     ordered: bool
     values: list[str | None]  # a level, or the middle of a run; None, for blank cells, is last
     classes: Ints  # positions among the model's
     bits: Floats  # (values, classes): the evidence for each class against the mean of them
+    shares: Floats  # of the rows, at each value
+    n_left_out: int = 0  # levels that give less evidence
 
 
 def curves(model: Model, table: Table, names: Sequence[str], most: int) -> list[Curve]:
     """Curves for the first of these terms that are columns of numbers, dates or categories."""
     schema, table = model.schema, typical_rows(model, table)
-    classes = np.sort(np.argsort(-model.bias, kind="stable")[:_MOST_CLASSES])
+    classes = np.sort(np.argsort(-model.bias, kind="stable")[:MOST_CLASSES])
     classes = classes[np.isfinite(model.bias[classes])]
     if len(classes) < 2 or not len(schema.of_kind(Kind.NUMBER, Kind.CATEGORY, Kind.DATE)):
         return []
@@ -73,20 +79,41 @@ def _of_columns(evidence: Evidence, columns: list[int]) -> Floats:
 def _curve(table: Table, column: int, classes: Ints, bits: Floats) -> Curve:
     schema, cells = table.schema, spelled(table, column).alias("cell")
     ordered = schema.kinds[column] != Kind.CATEGORY and cells.n_unique() > 3
+    n_left_out = 0
     if ordered:
         numbers = table.numbers(np.array([column]))[:, 0]
         groups = _runs(numbers)
         if schema.holds[column] == Holds.FLOATS:
             cells = pl.Series([_short(number) for number in numbers.tolist()], dtype=pl.String)
     else:
-        counts = cells.drop_nulls().value_counts().sort("count", "cell", descending=[True, False])
-        levels = counts["cell"].head(_MOST_LEVELS).sort()
-        groups = [(cells == level).arg_true().to_numpy() for level in levels]
+        levels = cells.to_frame().with_row_index().drop_nulls().group_by("cell").agg("index")
+        every = {level: np.array(rows, np.int64) for level, rows in levels.sort("cell").rows()}
+        groups = [every[level] for level in _telling_levels(every, bits)]
+        n_left_out = len(every) - len(groups)
     values = [cells[int(rows[len(rows) // 2])] for rows in groups]
     if len(blank := spelled(table, column).is_null().arg_true().to_numpy()):
         groups, values = [*groups, blank], [*values, None]
     means = np.array([bits[rows].mean(axis=0) for rows in groups])
-    return Curve(schema.name(column), bool(ordered), values, classes, means)
+    shares = np.array([len(rows) for rows in groups]) / table.n_rows
+    return Curve(schema.name(column), bool(ordered), values, classes, means, shares, n_left_out)
+
+
+def _telling_levels(rows_of: dict[str, Ints], bits: Floats) -> list[str]:
+    """The levels whose evidence stands out most, in their own order if they have one."""
+    means = {level: bits[rows].mean(axis=0) for level, rows in rows_of.items()}
+    center = bits.mean(axis=0)
+    # As a z-score grows, so that neither a common, idle level nor a single odd row comes first.
+    strength = {v: np.ptp(means[v] - center) * len(rows) ** 0.5 for v, rows in rows_of.items()}
+    kept = sorted(rows_of, key=lambda level: -strength[level])[:_MOST_LEVELS]
+    for calendar in map(str.split, _CALENDARS):
+        places = {name[:end]: at for at, name in enumerate(calendar) for end in range(3, 10)}
+        if all(level.casefold().strip(". ") in places for level in kept):
+            return sorted(kept, key=lambda level: places[level.casefold().strip(". ")])
+    if not pl.Series(kept, dtype=pl.String).cast(pl.Float64, strict=False).has_nulls():
+        return sorted(kept, key=float)
+    if bits.shape[1] == 2:
+        return sorted(kept, key=lambda level: -means[level][1])
+    return kept
 
 
 def _runs(numbers: Floats) -> list[Ints]:

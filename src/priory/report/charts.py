@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from priory.kernels.arrays import Floats, Ints
 from priory.model.curves import Curve
@@ -19,7 +20,6 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 40, 306, 10, 160  # of the plot, in a picture 320
 _MOST_LINES = 4
 _TICK_CHARACTERS = 40  # along the x axis
 _MOST_NODES, _MOST_ARCS, NODE_HEIGHT = 18, 24, 24
-_MOST_CLASSES = 100
 _LEAST_ROWS = 15  # behind a point of a line
 
 
@@ -102,6 +102,30 @@ def reliability(scores: Evaluation) -> Plot:
     return plot
 
 
+def precision_recall(scores: Evaluation, marked: Sequence[tuple[float, ...]]) -> Plot:
+    """Of the rarest class, with a dot at each of these rows of `cutoffs`."""
+    steps = scores.cutoffs(None, scores.histograms.edges).drop_nulls()
+    # The best point in each two-hundredth of recall is as much as can be seen.
+    steps = steps.filter((pl.col("recall") * 200).ceil().is_last_distinct(), pl.col("recall") > 0)
+    plot, chance = _shares(0, 0), float(scores.shares[scores.rarest])
+    plot.guide = Dot(0, chance), Dot(1, chance)
+    path = [Dot(recall, precision) for *_, precision, recall in steps.rows()]
+    dots = [
+        Dot(recall, precision, 3, f"{least:g}: {recall:.1%} found, {precision:.1%} right")
+        for least, _, precision, recall in marked
+    ]
+    plot.lines.append(Line(1, path, dots))
+    return plot
+
+
+def recall_bands(scores: Evaluation) -> list[tuple[str, int]]:
+    """How many classes are found how well, best first."""
+    recalls = scores.by_class["recall"].drop_nulls().to_numpy()
+    counts = np.bincount(np.digitize(recalls, [1e-12, 0.25, 0.5, 0.75, 0.9]), minlength=6)
+    names = ["90% or more", "75% to 90%", "50% to 75%", "25% to 50%", "under 25%", "none"]
+    return list(zip(names, counts[::-1].tolist(), strict=True))
+
+
 def coverage(scores: Evaluation) -> Plot:
     steps = scores.coverage(np.r_[0:0.99:0.01, 0.99:1:0.001]).unique("rows", maintain_order=True)
     enough = min(_LEAST_ROWS, scores.n_rows)
@@ -119,7 +143,7 @@ def coverage(scores: Evaluation) -> Plot:
 class Bars(NamedTuple):
     """A column's evidence for some classes, ready to draw as a plot or level by level."""
 
-    column: str
+    curve: Curve
     legend: list[tuple[int, str]]  # color and class
     plot: Plot | None
     levels: list[tuple[str, list[tuple[int, float, float]]]]  # color, bits, share of the longest
@@ -141,7 +165,7 @@ def evidence(curve: Curve, names: Sequence[str]) -> Bars:
             (value, [(color, b, b / reach) for color, b in zip(colors, row, strict=True)])
             for value, row in zip(values, bits.tolist(), strict=True)
         ]
-        return Bars(curve.column, legend, None, levels, reach)
+        return Bars(curve, legend, None, levels, reach)
     steps = _round_steps(min(bits.min(), 0), max(bits.max(), 0))
     plot = Plot((-0.8, len(values) - 0.2), (steps[0], steps[-1]))
     plot.y_ticks = [(tick, f"{tick:+.3g}" if tick else "0") for tick in steps.tolist()]
@@ -151,7 +175,7 @@ def evidence(curve: Curve, names: Sequence[str]) -> Bars:
     for color, series in zip(colors, bits.T.tolist(), strict=True):
         dots = [Dot(at, b, tip=f"{values[at]}: {b:+.2f} bits") for at, b in enumerate(series)]
         plot.lines.append(Line(color, dots[:-1] if curve.values[-1] is None else dots, dots))
-    return Bars(curve.column, legend, plot, [], 0)
+    return Bars(curve, legend, plot, [], 0)
 
 
 class Arcs(NamedTuple):
@@ -173,8 +197,8 @@ def arcs(edges: Sequence[tuple[str, str]]) -> Arcs:
 
 
 def confused_together(confusion: Ints) -> Ints:
-    """The largest classes, each followed by the one that it is most often confused with."""
-    kept = np.argsort(-confusion.sum(axis=1), kind="stable")[:_MOST_CLASSES]
+    """The largest class first, and each followed by the one that it is most often confused with."""
+    kept = np.argsort(-confusion.sum(axis=1), kind="stable")
     counts = confusion[np.ix_(kept, kept)]
     mixed = counts / counts.sum(axis=1, keepdims=True).clip(1)
     order, pull = [0], np.zeros(len(kept))

@@ -1,11 +1,12 @@
 """An evaluation in a terminal."""
 
 from collections.abc import Callable
+from functools import partial
 
 from rich.text import Text
 
 from priory.report.terminal import SafeConsole, clipped, table
-from priory.report.wording import amount, caution, headline, share, shared_prefix, telling_cutoffs
+from priory.report.wording import amount, caution, headline, share, shared_prefix, shortened, telling_cutoffs
 from priory.workflow.scores import Evaluation
 
 Shortener = Callable[[object, int], str]
@@ -27,7 +28,7 @@ def show_evaluation(console: SafeConsole, scores: Evaluation) -> None:
         console.say(f"\nEvery class starts with {clipped(prefix, 80)!r}.", style="dim")
     for show in (_by_class, _confusion):
         console.say()
-        show(console, scores, lambda name, width: clipped(str(name).removeprefix(prefix), width))
+        show(console, scores, partial(shortened, prefix=prefix))
     if not scores.is_imbalanced and (scores.shares > 0).sum() == 2:
         _cutoffs(console, scores)
     console.say()
@@ -37,7 +38,7 @@ def show_evaluation(console: SafeConsole, scores: Evaluation) -> None:
 def _cutoffs(console: SafeConsole, scores: Evaluation) -> None:
     if steps := telling_cutoffs(scores).rows():
         rows = [[f"{least:g}", *map(share, rest)] for least, *rest in steps]
-        name = f"Cut-off for {clipped(scores.classes[scores.rarest], 36)}"
+        name = f"Cut-off for {shortened(scores.classes[scores.rarest], 36)}"
         console.say()
         console.print(table([name, "Flagged", "Precision", "Recall"], rows, range(4)))
 

@@ -10,6 +10,7 @@ from priory.data.schema import Kind, Schema
 from priory.io.files import DataFile
 from priory.io.files.datafile import fill_columns
 from priory.report.terminal import SafeConsole, clipped, table
+from priory.report.wording import ROW_NUMBERS
 
 _WIDEST_CELL = 24
 _MOST_FIELDS, _MOST_CHARACTERS = 40, 1_500
@@ -51,6 +52,7 @@ def show_rows(
             names.append(name)
             columns.append(values)
     console.print(table(names, zip(*columns, strict=True), right))
+    console.say(ROW_NUMBERS, style="dim")
 
 
 def show_fields(console: SafeConsole, row: pl.DataFrame) -> None:

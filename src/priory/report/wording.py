@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from priory.report.terminal import clipped
+from priory.report.terminal import visible
 from priory.workflow.scores import Evaluation
 
-ROW_NUMBERS = "Row 1 is the first row of data, so in a spreadsheet with one header row, add 1."
+ROW_NUMBERS = (
+    "Row 1 is the first row of data. In a spreadsheet, add 1 for the header, and 1 for each title "
+    "or blank line above the row."
+)
 
 _LEAST_PREFIX = 8  # characters; a shorter one costs too little room to be worth explaining
 _CUTOFF_LINES = 9
@@ -48,7 +51,7 @@ def headline(scores: Evaluation) -> list[Score]:
     of, guess = "the mean over classes", 1 / n_classes
     if n_classes == 2:
         of, guess = (
-            f"for {clipped(scores.classes[scores.rarest], 24)}",
+            f"for {shortened(scores.classes[scores.rarest], 24)}",
             scores.shares[scores.rarest],
         )
     ranking = [
@@ -76,7 +79,7 @@ def caution(scores: Evaluation) -> str | None:
             "It needs more labels, or columns that tell more."
         )
     if scores.is_imbalanced:
-        commonest = clipped(scores.classes[scores.shares.argmax()], 40)
+        commonest = shortened(scores.classes[scores.shares.argmax()], 40)
         return f"{scores.baseline:.1%} of the labels are {commonest}, so accuracy says little."
     return None
 
@@ -88,6 +91,16 @@ def telling_cutoffs(scores: Evaluation, of: Any = None) -> pl.DataFrame:
     if len(steps) > _CUTOFF_LINES:
         steps = steps.filter(~pl.col("cutoff").is_in([0.002, 0.005, 0.02, 0.4, 0.6, 0.8, 0.95]))
     return steps.drop("class")
+
+
+def shortened(name: object, width: int, prefix: str = "") -> str:
+    """A class's name. It loses its middle, since long names often differ only at the end.
+
+    >>> shortened("Help: customer question about billing", 20, "Help: ")
+    'customer...t billing'
+    """
+    text, head = visible(str(name).removeprefix(prefix)), (width - 3) // 2
+    return text if len(text) <= width else f"{text[:head]}...{text[head + 3 - width :]}"
 
 
 def shared_prefix(names: Sequence[object]) -> str:
