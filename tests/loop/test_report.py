@@ -89,11 +89,59 @@ def test_odd_models_get_a_page(tmp_path):
     assert f"Accuracy {np.mean(y[y < 2] == 0):.1%}" in text_of(page)
 
 
+def test_it_opens_with_a_verdict_and_doubts_nothing_on_noise(tmp_path):
+    rng, page = np.random.default_rng(0), tmp_path / "r.html"
+    y = np.where(rng.random(1000) < 0.075, "fraud", "fine")
+    for shift, verdict in [
+        (0, "no better than guessing, as far as"),
+        (0.5, "can tell which rows are likelier to be “fraud”, but finds none"),
+        (3, "% of the “fraud” rows"),
+    ]:
+        NaiveBayes().report(rng.normal(shift * (y == "fraud"))[:, None], y, page)
+        text = text_of(page)
+        assert text.index(verdict) < text.index("ROC AUC") < text.index("Finding “fraud”")
+        assert ("is labeled" in text) == ("In a spreadsheet, add 1" in text) == (shift > 0)
+
+
+def test_many_classes_keep_their_names_and_every_mistake(tmp_path):
+    rng, page = np.random.default_rng(0), tmp_path / "r.html"
+    k = np.arange(1500) % 150
+    X = pl.DataFrame({"note": [f"about topic{at + rng.integers(2)} and so on" for at in k]})
+    y = [f"Customer service / case {at}x" for at in k]
+    model = NaiveBayes("text")
+    model.report(X, y, page)
+    text, scores = text_of(page), model.cross_validate(X, y)
+    assert text.count("Customer service") == 1
+    listed = text.partition("Class by class")[2].partition("How far to trust")[0]
+    assert all(f" {at}x 10 " in listed for at in range(150))
+    counted = re.findall(r'class="cell">[^<]*&nbsp;<b>(\d+)', page.read_text("utf-8"))
+    assert sum(map(int, counted)) == 1500 - scores.confusion.trace()
+
+
+def test_levels_are_chosen_by_evidence_and_months_keep_their_order():
+    months = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
+    shops = [f"shop {at // 40}" for at in range(800)] + ["rare"] * 16
+    y = [at % 2 for at in range(800)] + [1] * 16
+    X = pl.DataFrame({"shop": shops, "month": months * 68})
+    fitted = NaiveBayes().fit(X, y)
+    shop, month = curves(fitted.model_, fitted._table(X), ["shop", "month"], 2)
+    assert (shop.values[0], shop.shares[0], shop.n_left_out) == ("rare", 16 / 816, 9)
+    assert month.values == months
+
+
+def test_a_large_report_shares_its_held_out_labels_with_the_audit(tmp_path, monkeypatch):
+    X, y = counts()
+    monkeypatch.setattr("priory.report.contents._MANY_SCORES", 10)
+    monkeypatch.setattr("priory.report.contents.cross_validate", None)
+    NaiveBayes().report(X, y, tmp_path / "r.html")
+    assert f"Accuracy {1 - len(NaiveBayes().audit(X, y)) / 120:.1%}" in text_of(tmp_path / "r.html")
+
+
 MEASURE = """<script>onload = () => document.body.textContent = JSON.stringify(
   [...document.querySelectorAll("iframe")].map(({contentDocument: page}) => ({
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
     foreign: page.querySelectorAll("script, img, link, a, [src]").length,
-    flat: ["scores", "confusion", "reliability", "dependencies", "unlabeled", "words", "check"]
+    flat: ["scores", "confusion", "reliability", "verdict", "columns", "words", "check"]
       .filter(id => !(page.getElementById(id)?.offsetHeight > 40)),
     least: Math.min(...[...page.querySelectorAll("text, .name")].map(
       element => element.getBoundingClientRect().height)),

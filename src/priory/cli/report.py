@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -29,8 +30,8 @@ def report(
 ) -> None:
     """Write one HTML page about a model and its rows.
 
-    It has the scores, the evidence of the top columns and words, the dependencies, what the
-    unlabeled rows contributed, and the rows to check. It needs no network.
+    It says in plain words how far to trust the model, where it goes wrong, what it relies on,
+    and which rows to check. It needs no network.
 
     \b
     priory report tickets.csv --label topic -o report.html
@@ -43,6 +44,8 @@ def report(
     from priory.report.contents import ROWS_TO_CHECK, Contents
     from priory.report.page import write_page
     from priory.report.row_listing import telling_first
+    from priory.report.verdict import verdict
+    from priory.report.wording import shortened
     from priory.workflow.audit import verdicts
 
     if second is not None or is_model(first):
@@ -65,10 +68,8 @@ def report(
     order = telling_first(file, contents.model.schema, contents.overview.columns.rows())
     cells = findings.cells_at(file, contents.doubted["row"][:ROWS_TO_CHECK])[order]
     write_page(output, contents, cells, Path(file.name).name or file.name)
-    terminal.out.say(
-        f"Accuracy {contents.scores.accuracy:.1%} on {contents.scores.n_rows:,} labels. Wrote ",
-        (terminal.visible(output), "bold"),
-    )
+    terminal.out.say(verdict(contents.scores, partial(shortened, width=40)).topic)
+    terminal.out.say("Wrote ", (terminal.visible(output), "bold"))
 
 
 def _page_name(output: str | None, file: "DataFile") -> str:

@@ -12,7 +12,7 @@ from priory.data.labels import Labels
 from priory.data.source import Source
 from priory.data.table import Table
 from priory.errors import InputError
-from priory.kernels.arrays import Ints
+from priory.kernels.arrays import Codes, Floats, Ints
 from priory.model.curves import Curve, curves
 from priory.model.explanation import spelled
 from priory.model.model import Model
@@ -31,6 +31,8 @@ from priory.workflow.training import Recipe
 ROWS_TO_CHECK, MOST_CELLS = 20, 6
 
 _MOST_CURVES = 6
+_USUAL_FOLDS = 5
+_MANY_SCORES = 2**20  # labels times classes, past which a dozen fits take minutes
 _LEAST_SHARE = 0.01  # of the strongest term's bits, for a column to get a curve
 
 
@@ -41,7 +43,7 @@ class Contents:
     overview: Overview
     curves: list[Curve]
     doubted: pl.DataFrame  # as `workflow.audit.verdicts` gives it
-    n_folds: int | None = None  # None where the scores are those of the model itself
+    held_out: bool = False  # whether the scores are of hidden labels, not of the model itself
     unlabeled: Contribution | None = None
     warning: str | None = None
 
@@ -51,14 +53,16 @@ class Contents:
         if len(source.classes) == 1:
             raise InputError("every label is the same, so there is nothing to report")
         unlabeled = None
-        if source.n_labeled < source.n_rows:
-            unlabeled = contribution(source, recipe, n_folds)
-        scores = unlabeled.using if unlabeled else cross_validate(source, recipe, n_folds)
+        if source.n_labeled * len(source.classes) > _MANY_SCORES and n_folds == _USUAL_FOLDS:
+            scores, doubted = _scored_by_audit(source, recipe)
+        else:
+            if source.n_labeled < source.n_rows:
+                unlabeled = contribution(source, recipe, n_folds)
+            scores = unlabeled.using if unlabeled else cross_validate(source, recipe, n_folds)
+            doubted = audit(source, recipe)
         model = recipe(source)
-        doubted = audit(source, recipe)
         relied_on = _relied_on(model, source.sample().table)
-        n_folds = min(n_folds, scores.n_rows)
-        return cls(model, scores, *relied_on, doubted, n_folds, unlabeled, leak_warning(source))
+        return cls(model, scores, *relied_on, doubted, True, unlabeled, leak_warning(source))
 
     @classmethod
     def tested(
@@ -77,6 +81,17 @@ class Contents:
         found = source.reduce(partial(_cells, wanted, columns[:MOST_CELLS]), pl.DataFrame.vstack)
         # They come in the order of the rows.
         return found[np.argsort(np.argsort(wanted))] if columns else found
+
+
+def _scored_by_audit(source: Source, recipe: Recipe) -> tuple[Evaluation, pl.DataFrame]:
+    """One set of held-out probabilities gives both the scores and the rows to check."""
+    found: list[Evaluation] = []
+
+    def score(truth: Codes, logs: Floats) -> None:
+        found.append(Evaluation.of(source.classes, truth, np.exp(logs)))
+
+    doubted = audit(source, recipe, also=score)
+    return found[0], doubted
 
 
 def _cells(wanted: Ints, columns: list[int], table: Table, _: Labels) -> pl.DataFrame:

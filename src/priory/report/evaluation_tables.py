@@ -6,7 +6,15 @@ from functools import partial
 from rich.text import Text
 
 from priory.report.terminal import SafeConsole, clipped, table
-from priory.report.wording import amount, caution, headline, share, shared_prefix, shortened, telling_cutoffs
+from priory.report.wording import (
+    amount,
+    caution,
+    headline,
+    share,
+    shared_prefix,
+    shortened,
+    telling_cutoffs,
+)
 from priory.workflow.scores import Evaluation
 
 Shortener = Callable[[object, int], str]

@@ -85,6 +85,7 @@ def _wrapping(name: str) -> Markup:
 def _of_scores(scores: Evaluation) -> dict[str, Any]:
     has_cutoffs = scores.is_imbalanced or (scores.shares > 0).sum() == 2
     cutoffs = wording.telling_cutoffs(scores).rows() if has_cutoffs else []
+    thresholds = scores.coverage().unique("rows", keep="first", maintain_order=True)
     return {
         "scores": scores,
         "headline": wording.headline(scores),
@@ -92,7 +93,7 @@ def _of_scores(scores: Evaluation) -> dict[str, Any]:
         "precision_recall": cutoffs and charts.precision_recall(scores, cutoffs),
         "reliability": charts.reliability(scores),
         "coverage": charts.coverage(scores),
-        "thresholds": scores.coverage().unique("rows", keep="first", maintain_order=True).rows(),
+        "thresholds": thresholds.drop_nulls().rows(),
     }
 
 

@@ -56,7 +56,7 @@ def findings(scores: Evaluation, name: Namer) -> list[Finding]:
         return []
     return [
         Finding("What it misses", _weakest(scores, name)),
-        Finding("When it is sure", _when_sure(scores)),
+        _finding_more(scores, name) or Finding("When it is sure", _when_sure(scores)),
         Finding("Its confidence", _honesty(scores)),
     ]
 
@@ -77,11 +77,27 @@ def _weakest(scores: Evaluation, name: Namer) -> str:
     taken_for = next(said for true, said, _ in scores.mistakes() if true == label)
     text = (
         f"It misses {_about(1 - recall)} of the {counted(n_rows, 'row')} of “{name(label)}”, "
-        f"most often for “{name(taken_for)}”."
+        f"most often by answering “{name(taken_for)}”."
     )
     if (never := int((missed["recall"] == 0).sum())) > 1:
         text += f" It finds no row of {never:,} classes."
     return text
+
+
+def _finding_more(scores: Evaluation, name: Namer) -> Finding | None:
+    """Where one class dominates, the sure rows are all of that class, and tell nothing."""
+    if not scores.is_imbalanced:
+        return None
+    label, _, _, found, *_ = scores.by_class.row(scores.rarest)
+    wanted = pl.col("recall") >= (1 + found) / 2, pl.col("flagged") < 1 / 2
+    if found == 1 or (steps := scores.cutoffs().filter(*wanted)).is_empty():
+        return None
+    _, least, flagged, precision, recall = steps.row(-1)
+    return Finding(
+        "To find more",
+        f"A cut-off of {least:g} flags {_about(flagged)} of rows. It finds {_about(recall)} of "
+        f"“{name(label)}”, and {_about(precision)} of the flags are right.",
+    )
 
 
 def _when_sure(scores: Evaluation) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -26,8 +27,16 @@ _MOST_SUBTRACTIONS = 200
 _SUBTRACTED_CELLS = 2**24  # over all of them
 
 
-def audit(source: Source, recipe: Recipe, every_row: bool = False) -> pl.DataFrame:
-    """The frame of `verdicts` for all labeled rows."""
+def audit(
+    source: Source,
+    recipe: Recipe,
+    every_row: bool = False,
+    also: Callable[[Codes, Floats], None] = lambda truth, logs: None,
+) -> pl.DataFrame:
+    """The frame of `verdicts` for all labeled rows.
+
+    `also` is shown the sample's labels and their held-out log probabilities.
+    """
     if len(source.classes) < 2:
         found = "no row has a label" if source.n_labeled == 0 else "every label is the same"
         raise InputError(f"{found}, so there is nothing to audit")
@@ -39,6 +48,7 @@ def audit(source: Source, recipe: Recipe, every_row: bool = False) -> pl.DataFra
             logs = log(default.held_out_probabilities(sample, recipe.seed))
     else:
         logs = _held_out(model := recipe(sampled), sampled, recipe)
+    also(sample.labels.index[labeled], logs)
     seen = sample.table.row_numbers(labeled)
     frame = _judged(source.classes, seen, sample.labels.index[labeled], logs, every_row)
     if len(labeled) < source.n_labeled:
