@@ -11,6 +11,7 @@ import numpy as np
 from priory.data.labels import Labels
 from priory.experts.base import OutOfFold
 from priory.experts.inducing_points import InducingPoints, as_probes, cauchy_kernel
+from priory.experts.microaggregation import group_means
 from priory.experts.tabular import FEW_LABELS, TabularData, TabularExpert
 from priory.kernels.arrays import Floats, Ints, Singles
 from priory.kernels.linalg import definite
@@ -32,7 +33,6 @@ class Clusters(TabularExpert):
     n_steps: int = 20
     n_regions: int = 64  # in which a walk's stays are counted
     label_noise: float = 0.15  # beside a variance of 1 among clusters
-    max_points: int = 600  # that carry the scores over to new rows
     length_scale: float = 0.7  # of that surface; two random rows lie 1 apart
     smoothing: float = 0.02  # of that surface
 
@@ -41,7 +41,8 @@ class Clusters(TabularExpert):
 
     def fit_table(self, table: TabularData, rng: np.random.Generator) -> OutOfFold:
         labels, n_classes = table.labels, table.labels.n_classes
-        rows = np.concatenate([table.features, rng.permutation(table.unlabeled)])
+        order = np.r_[: len(labels), len(labels) + rng.permutation(len(table.unlabeled))]
+        rows = table.all_features[order]
         scale = np.full(rows.shape[1], (2 * table.variance.sum()) ** -0.5, np.float32)
         placed = (rows - rows.mean(axis=0)) * scale
         axes = np.linalg.eigh(placed.T @ placed)[1]
@@ -56,9 +57,11 @@ class Clusters(TabularExpert):
         ]
 
         def finish(weight: Floats, _: object) -> list[InducingPoints]:
-            """A smooth surface through the rows' scores carries them over to new rows."""
-            points, near = rows[: self.max_points], scale / np.float32(self.length_scale)
-            scores = np.tensordot(weight, [fit.scores(len(points)) for fit in fits], 1)
+            """A smooth surface through the means of close rows carries the scores to new rows."""
+            groups, near = table.close_rows, scale / np.float32(self.length_scale)
+            points = group_means(table.all_features, groups).astype(np.float32)
+            scores = np.tensordot(weight, [fit.scores() for fit in fits], 1)
+            scores = group_means(scores[np.argsort(order)], groups)
             matrix = cauchy_kernel(points, as_probes(points, near), near).astype(np.float64)
             smoothed = definite(matrix, np.float32) + self.smoothing * np.eye(len(points))
             weights = np.linalg.solve(smoothed, scores - scores.mean(axis=0))
@@ -84,9 +87,9 @@ class _Process:
         noise = np.diag(self.noise / labels.weight.clip(1e-9))
         return np.asarray(np.linalg.inv(definite(self.overlap[: len(labels)], np.float32) + noise))
 
-    def scores(self, n_rows: int) -> Floats:
+    def scores(self) -> Floats:
         pulls = self.inverse @ (self.truth - 1 / self.labels.n_classes)
-        return np.asarray(self.nats * (self.overlap[:n_rows] @ pulls))
+        return np.asarray(self.nats * (self.overlap @ pulls))
 
     def left_out(self, labels: Labels, rows: Ints) -> Floats:
         inverse = self.inverse if labels is self.labels else self._inverse(labels)

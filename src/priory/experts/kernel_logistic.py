@@ -7,13 +7,16 @@ import numpy as np
 from priory.experts.base import OutOfFold
 from priory.experts.inducing_points import InducingPoints, as_probes, cauchy_kernel
 from priory.experts.logistic_solver import Dense, fit_logistic
+from priory.experts.microaggregation import GROUP_SIZE, group_means
 from priory.experts.tabular import FEW_LABELS, TabularData, TabularExpert
+from priory.kernels.arrays import Singles
 
 
 @dataclass(frozen=True)
 class KernelLogistic(TabularExpert):
     prior: float = 0.17
     max_points: int = 160  # each fold inverts a matrix of this size
+    scatter: float = 0.7  # of the points around the means, as a share of that of the rows
     length_scale: float = 0.55  # the kernel halves here; two random rows lie 1 apart
     variance: float = 15.0  # of the scores before any label is seen, in squared nats
     relevance_power: float = 3.0  # few labels can place a border along few features only
@@ -21,18 +24,19 @@ class KernelLogistic(TabularExpert):
     n_steps: int = 6  # further ones move the scores less than their noise
 
     def suits_table(self, table: TabularData) -> bool:
-        return len(table.labels) <= FEW_LABELS
+        return len(table.labels) <= FEW_LABELS and len(table.all_features) >= GROUP_SIZE
 
     def fit_table(self, table: TabularData, rng: np.random.Generator) -> OutOfFold:
         features, labels = table.features, table.labels
-        rows, _ = table.plan.subsample(self.max_points, rng)
-        points, scorers = features[rows], []
+        points, scorers = self._points(table, rng), []
         for fit, weight in enumerate(table.weights):
             scale = table.scale(fit, self.relevance_power, self.relevance_floor) / self.length_scale
             single = scale.astype(np.float32)
-            matrix = cauchy_kernel(features, as_probes(points, single), single).astype(np.float32)
+            probes = as_probes(points, single)
+            matrix = cauchy_kernel(features, probes, single).astype(np.float32)
+            among = cauchy_kernel(points, probes, single).astype(np.float32)
             typical = matrix.mean(axis=0)
-            design = Dense(matrix - typical, matrix[rows] / self.variance)
+            design = Dense(matrix - typical, among / self.variance)
             found = fit_logistic(design, labels.index, weight[None], labels.n_classes, self.n_steps)
             weights = found[0].T.astype(float, "C")
             scorers.append(
@@ -44,3 +48,14 @@ class KernelLogistic(TabularExpert):
             self.prior,
             lambda weight, _: [replace(final, weights=final.weights * weight)],
         )
+
+    def _points(self, table: TabularData, rng: np.random.Generator) -> Singles:
+        """For each of some labeled rows, a random point around the mean of its group.
+
+        Means alone would be too few, and too near the center.
+        """
+        rows, groups = table.plan.subsample(self.max_points, rng)[0], table.close_rows
+        means = group_means(table.all_features, groups)
+        spread = (table.all_features - means[groups]).std(axis=0)
+        noise = rng.standard_normal((len(rows), len(spread)))
+        return np.asarray(means[groups[rows]] + self.scatter * spread * noise, np.float32)

@@ -10,6 +10,7 @@ from priory.data.folds import FoldPlan
 from priory.data.schema import Kind
 from priory.data.sparse import Sparse
 from priory.experts.base import TrainingData
+from priory.experts.strings import repeated_texts
 from priory.features.binned_table import MOST_INDICATORS, common_levels
 from priory.features.numeric.scaled import Scaled
 from priory.features.row_ids import without_row_ids
@@ -28,7 +29,10 @@ def screened_columns(data: TrainingData) -> list[tuple[Ints, FoldPlan]]:
     """Choices of columns, each with the parts that it must be judged on."""
     if (wide := data.shared(wide_table)) is None:
         columns = data.shared(_candidates)
-        return [(columns, data.plan)] if len(columns) else []
+        if not len(columns):
+            return []
+        texts = data.shared(repeated_texts)[: _MOST_COLUMNS - len(columns)]
+        return [(np.union1d(columns, texts), data.plan)]
     # Picking from thousands of columns finds chance patterns, so each part gets its own pick.
     return [
         (wide.best_columns(part, _PICKED_COLUMNS), replace(wide.plan, parts=[part]))

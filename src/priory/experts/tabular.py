@@ -12,7 +12,9 @@ import numpy as np
 from priory.data.folds import FoldPlan
 from priory.data.labels import Labels
 from priory.experts.base import Expert, OutOfFold, TrainingData
+from priory.experts.microaggregation import close_groups
 from priory.experts.screening import screened_columns
+from priory.experts.strings import text_components
 from priory.features.binned_table import Features
 from priory.kernels.arrays import Bytes, Floats, Ints, Singles
 from priory.likelihoods.base import Scorer
@@ -46,7 +48,8 @@ class TabularData:
         """None if no column varies."""
         (table, labels), whole = data.labeled, data.sample.table
         is_tall = len(labels) >= MANY_LABELS and len(columns) <= _NARROW
-        view = Features.of(whole, columns, _BINS[(len(labels) > FEW_LABELS) + is_tall])
+        n_bins = _BINS[(len(labels) > FEW_LABELS) + is_tall]
+        view = Features.of(whole, columns, n_bins, data.shared(text_components))
         if view.n_features == 0:
             return None
         codes, features = table.read(view.codes), table.read(view)
@@ -61,6 +64,16 @@ class TabularData:
     @cached_property
     def center(self) -> Singles:
         return np.asarray(self.features[:: len(self.features) // _MOMENT_ROWS + 1].mean(axis=0))
+
+    @cached_property
+    def all_features(self) -> Singles:
+        """Those of the labeled rows, then of the unlabeled."""
+        return np.concatenate([self.features, self.unlabeled])
+
+    @cached_property
+    def close_rows(self) -> Ints:
+        """A small group for each of those rows, whose mean a scorer may keep."""
+        return close_groups(self.all_features)
 
     @cached_property
     def weights(self) -> Floats:

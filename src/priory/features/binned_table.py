@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from statistics import NormalDist
@@ -16,6 +17,7 @@ from priory.features.categorical.grid import Grid
 from priory.features.categorical.levels import Levels
 from priory.features.numeric.bins import Bins, edges_at, quantile_cuts, weighted_values
 from priory.features.numeric.calendar import Calendar
+from priory.features.text.components import TextComponents
 from priory.features.views import CodeView, Joined
 from priory.kernels.arrays import Bytes, Codes, Flags, Floats, Ints, Singles
 from priory.kernels.jit import kernel
@@ -24,6 +26,8 @@ MOST_INDICATORS = 24  # levels of one column that get a feature each
 _MOST_LEVELS = 62  # with codes for missing and rare, a tree holds a set of them in 64 bits
 _INDICATOR_BUDGET = 400  # over all columns
 _SURVEY_ROWS = 20_000
+import os
+_COMPONENT = float(os.environ.get("CS",0.5))  # so that a text weighs as a few numbers do
 _INDICATOR = 1.2  # two different levels then lie about as far apart as two random numbers
 
 
@@ -73,11 +77,13 @@ class Features(View[Singles]):
     amounts: Singles
 
     @classmethod
-    def of(cls, table: Table, columns: Ints, n_bins: int = 254) -> Features:
+    def of(
+        cls, table: Table, columns: Ints, n_bins: int = 254, texts: Sequence[TextComponents] = ()
+    ) -> Features:
         """Fitted to these rows, without labels. Constant and repeated columns are left out."""
         if table.n_rows > _SURVEY_ROWS:
             table = table.take(np.linspace(0, table.n_rows - 1, _SURVEY_ROWS).astype(np.int64))
-        source, scores = _code_view(table, columns, n_bins)
+        source, scores = _code_view(table, columns, n_bins, texts)
         cells = np.ascontiguousarray(table.read(source).T)
         varying = np.flatnonzero(np.ptp(cells, axis=1)).tolist()
         kept = np.sort([*{cells[j].tobytes(): j for j in reversed(varying)}.values()]).astype(int)
@@ -147,10 +153,13 @@ def common_levels(table: Table, columns: Ints, most: int) -> Levels:
     return levels if mask.all() else levels.with_keys(levels.keys.filter(mask))
 
 
-def _code_view(table: Table, columns: Ints, n_bins: int) -> tuple[CodeView, list[Floats]]:
+def _code_view(
+    table: Table, columns: Ints, n_bins: int, texts: Sequence[TextComponents]
+) -> tuple[CodeView, list[Floats]]:
     """Ordered columns first, with a score for each of their codes; then categories."""
     kinds = table.schema.kinds[columns]
-    numbers, categories = columns[kinds != Kind.CATEGORY], columns[kinds == Kind.CATEGORY]
+    is_level = (kinds == Kind.CATEGORY) | (kinds == Kind.TEXT)
+    numbers, categories = columns[~is_level], columns[is_level]
     parts: list[CodeView] = []
     scores: list[Floats] = []
     if len(numbers) or not len(categories):
@@ -160,6 +169,8 @@ def _code_view(table: Table, columns: Ints, n_bins: int) -> tuple[CodeView, list
     if len(dates := columns[kinds == Kind.DATE]):
         parts.append(calendar := Calendar(dates))
         scores += [np.linspace(-1.7, 1.7, size) for size in calendar.sizes]
+    parts += texts
+    scores += [float(os.environ.get("CS",0.5)) * score for text in texts for score in text.bin_scores()]
     if len(categories):
         parts.append(common_levels(table, categories, _MOST_LEVELS))
     return parts[0] if len(parts) == 1 else Joined(tuple(parts)), scores

@@ -80,6 +80,13 @@ class TextLinear(Linear):
         return [words, Joint(ANY_TEXT, whole)] if whole.any() else [words]
 
 
+def among_words(column: int, corpus: Corpus, nats: Floats) -> list[Terms]:
+    """Evidence from each text as a whole, shared equally among its words."""
+    sizes = np.diff(corpus.offsets)
+    words = _by_word(column, corpus, np.repeat(nats / sizes.clip(1), sizes))
+    return [words, Joint(ANY_TEXT, np.where(sizes, 0.0, nats))]
+
+
 def _by_word(column: int, corpus: Corpus, nats: Floats) -> ByWord:
     telling = np.flatnonzero(nats)
     words = corpus.words.strings().gather(corpus.tokens[telling])

@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from priory.data.schema import Kind
 from priory.data.table import Table
 from priory.errors import InputError
 from priory.features.text.spans import Index, Spans
+from priory.features.text.terms import corpus_of
 from priory.kernels.arrays import Codes, Floats, Ints
+from priory.likelihoods.bag_of_words import ANY_TEXT, among_words
 from priory.likelihoods.base import ByCell, ByColumn, ByWord, Joint, Terms
 from priory.model.evidence_kernels import add_columns, merge_repeats, two_best
 from priory.model.model import Model
@@ -92,7 +95,26 @@ def evidence_between(model: Model, block: Table, chosen: Codes, rival: Codes) ->
 
 def _terms(model: Model, block: Table, chosen: Codes, rival: Codes) -> Iterator[Terms]:
     for scorer in model.scorers:
-        yield from scorer.terms(block.read(scorer.view), chosen, rival, len(model.classes))
+        terms = scorer.terms(block.read(scorer.view), chosen, rival, len(model.classes))
+        for term in terms:
+            yield from _as_its_kind(term, scorer.view.columns, block)
+
+
+def _as_its_kind(term: Terms, read: Ints, block: Table) -> Iterator[Terms]:
+    """However a column was read, a text gives its words, and any other column one term."""
+    kinds = block.schema.kinds
+    if isinstance(term, ByWord) and kinds[term.column] != Kind.TEXT:
+        nats = np.bincount(term.rows, term.nats, block.n_rows)
+        yield ByColumn(np.array([term.column]), nats[:, None])
+    elif isinstance(term, Joint) and term.name == ANY_TEXT and kinds[read[0]] != Kind.TEXT:
+        yield ByColumn(read[:1], term.nats[:, None])
+    elif isinstance(term, ByColumn) and (is_text := kinds[term.columns] == Kind.TEXT).any():
+        yield ByColumn(term.columns[~is_text], term.nats[:, ~is_text])
+        for column in np.unique(term.columns[is_text]).tolist():
+            nats = term.nats[:, term.columns == column].sum(axis=1)
+            yield from among_words(column, corpus_of(block, column), nats)
+    else:
+        yield term
 
 
 def _merged_cells(parts: Sequence[ByCell]) -> ByCell:

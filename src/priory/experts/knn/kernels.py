@@ -31,7 +31,6 @@ def _distances(
 @kernel
 def class_sums(
     rows: Singles,
-    skipped: Ints,
     points: Singles,
     offsets: Ints,
     weight: Singles,
@@ -39,14 +38,12 @@ def class_sums(
     work: Singles,
     sums: Floats,
 ) -> None:
-    """Add to the (rows, classes) sums. Each row leaves out the point that `skipped` names."""
+    """Add to the (rows, classes) sums."""
     for k in range(len(offsets) - 1):
         for start in range(offsets[k], offsets[k + 1], TILE):
             first, size = np.uint64(start), np.uint64(min(TILE, offsets[k + 1] - start))
             for row in range(len(rows)):
                 _distances(rows[row], points, first, size, softness, work)
-                if np.uint64(skipped[row] - start) < size:
-                    work[skipped[row] - start] = np.inf
                 total = _ZERO
                 for i in range(size):
                     square = work[i] * work[i]

@@ -1,4 +1,4 @@
-"""A density for each class that peaks sharply at its labeled rows: Parzen's windows."""
+"""A density for each class that peaks sharply near its labeled rows: Parzen's windows."""
 
 from __future__ import annotations
 
@@ -49,34 +49,25 @@ class Neighbors(Scorer[Singles]):
         reached = np.concatenate([[0], np.cumsum(self.votes, dtype=np.float64)])
         return np.asarray(np.diff(reached[self.offsets]) / reached[-1])
 
-    def _tally(self, rows: Singles, skipped: Ints) -> tuple[Floats, Floats]:
+    def _tally(self, rows: Singles) -> tuple[Floats, Floats]:
         """Each class's share of the votes, and their number."""
         sums = np.zeros((len(rows), len(self._overall)))
-        class_sums(rows, skipped, *self._voters, np.empty(TILE, np.float32), sums)
+        class_sums(rows, *self._voters, np.empty(TILE, np.float32), sums)
         total = sums.sum(axis=1, keepdims=True) + 1e-100
         return sums / total, total[:, 0]
 
-    def _lifts(self, shares: Floats, overall: Floats | None = None) -> Floats:
-        overall = self._overall if overall is None else overall
-        return self.weight * np.log((shares + self.floor) / (overall + self.floor))
-
-    def left_out(self, points: Ints) -> Floats:
-        """The evidence for some of the points, each without its own vote."""
-        own = self.votes[points, None] / self.votes.sum(dtype=np.float64)
-        classes = np.searchsorted(self.offsets, points, "right") - 1
-        others = self._overall - own * (classes[:, None] == np.arange(len(self._overall)))
-        shares, _ = self._tally(self._placed(self.points[points]), points)
-        return self._lifts(shares, others.clip(0) / (1 - own).clip(1e-9))
+    def _lifts(self, shares: Floats) -> Floats:
+        return self.weight * np.log((shares + self.floor) / (self._overall + self.floor))
 
     def evidence(self, cells: Singles, scores: Floats) -> None:
         rows = self._placed(cells.take(self.features, axis=1))
-        scores += self._lifts(self._tally(rows, np.full(len(rows), -1))[0])
+        scores += self._lifts(self._tally(rows)[0])
 
     def terms(self, cells: Singles, chosen: Codes, rival: Codes, n_classes: int) -> list[Terms]:
         """Were all points at one typical distance, there would be no evidence. Each point's
         distance departs from that by a sum over features."""
         rows, each = self._placed(cells.take(self.features, axis=1)), np.arange(len(cells))
-        shares, total = self._tally(rows, np.full(len(rows), -1))
+        shares, total = self._tally(rows)
         typical = ((total / self.votes.sum(dtype=np.float64)) ** -0.25).astype(np.float32)
         slopes, nats, work = np.zeros(len(rows)), np.zeros(rows.shape), np.empty(TILE, np.float32)
         for sign, classes in ((self.weight, chosen), (-self.weight, rival)):

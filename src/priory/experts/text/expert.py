@@ -5,16 +5,18 @@ Every term is linear in one view of the column, so their weighted sum is a singl
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
+from priory.backprop.losses import softmax_cross_entropy
 from priory.data.labels import Labels
 from priory.data.schema import Kind
 from priory.data.sparse import Sparse
 from priory.experts.base import Expert, OutOfFold, Scorers, TrainingData
+from priory.experts.strings import text_views
 from priory.experts.text.em import EMSettings, fit_em
 from priory.experts.text.linear_svm import SVMSettings, fit_multiclass, fit_one_vs_rest
 from priory.experts.text.multinomials import Multinomials, add_left_out, inverse_background
@@ -25,6 +27,8 @@ from priory.kernels.simd import aligned
 from priory.likelihoods.bag_of_words import TextLinear
 from priory.likelihoods.linear import Linear, seen_cells
 from priory.parallel import run_all
+
+_FACTORS = 0.0, 0.03, 0.06, 0.12, 0.2, 0.3, 0.45, 0.7, 1.0, 1.5, 2.2, 3.3
 
 
 @dataclass(frozen=True)
@@ -46,16 +50,28 @@ class Text(Expert):
     em: EMSettings = field(default_factory=EMSettings)
 
     def suits(self, data: TrainingData) -> bool:
-        return bool(len(data.schema.of_kind(Kind.TEXT)))
+        return bool(data.shared(text_views))
 
     def fit(self, data: TrainingData, rng: np.random.Generator) -> list[OutOfFold]:
-        table, columns = data.sample.table, data.schema.of_kind(Kind.TEXT)
-        views = [TextTerms.of(table, column, data.labels.n_classes) for column in columns]
-        views = [view for view in views if view.n_features > 1]
-        return [self._fit_column(data, view, 1 / len(views), rng) for view in views]
+        fits = [self._fit_column(data, view, rng) for view in data.shared(text_views)]
+        if len(data.schema.used) == 1 and data.schema.kinds[data.schema.used[0][0]] == Kind.TEXT:
+            return fits
+        return self._among_columns(data, fits)
+
+    def _among_columns(self, data: TrainingData, fits: list[OutOfFold]) -> list[OutOfFold]:
+        """A text that stands alone is surely about the class. One column of many may be noise."""
+        import os
+        E = lambda k, d: float(os.environ.get(k, d))
+        found = [_strength(data, np.einsum("rtc,t->rc", fit.evidence, fit.prior)) for fit in fits]
+        total = sum(nats for _, nats in found) + E("DOUBT", 3)
+        return [
+            replace(fit, prior=fit.prior * scale * E("SH", 0.6) * nats / total,
+                    penalty=fit.penalty * E("PEN", 2) / (nats / total + 0.02))
+            for fit, (scale, nats) in zip(fits, found, strict=True)
+        ]
 
     def _fit_column(
-        self, data: TrainingData, view: TextTerms, trust: float, rng: np.random.Generator
+        self, data: TrainingData, view: TextTerms, rng: np.random.Generator
     ) -> OutOfFold:
         (table, every), labels, plan = data.sample, data.labels, data.plan
         unlabeled = rng.permutation(every.unlabeled)[: self.max_em_scores // labels.n_classes]
@@ -85,7 +101,17 @@ class Text(Expert):
         finish = _Sum(view, [fit.weights for fit in fits], self.max_weights)
         factors = (Multinomials(view, np.concatenate([*scales, [0]])),)
         penalty = self.penalty / units.clip(1e-9) ** 2
-        return OutOfFold(terms, trust * units * priors, finish, factors, penalty)
+        return OutOfFold(terms, units * priors, finish, factors, penalty)
+
+
+def _strength(data: TrainingData, evidence: Floats) -> tuple[float, float]:
+    """The factor that suits this evidence alone, and the nats that it then saves in all."""
+    held = data.labels[data.plan.validation]
+    prior = np.log(data.labels.class_weights() + 1)
+    losses = np.array(
+        [softmax_cross_entropy(prior + f * evidence, held.index, held.weight) for f in _FACTORS]
+    )
+    return _FACTORS[losses.argmin()], float(losses[0] - losses.min())
 
 
 def _left_out(kind: Rows, scale: Singles, labels: Labels, rows: Ints) -> Singles:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from functools import cached_property
 from typing import Any
 
@@ -29,6 +31,7 @@ from priory.features.text.terms import (
 from priory.features.text.tfidf_kernels import (
     count_uses,
     cut_pieces,
+    keep_terms,
     list_terms,
     pair_up,
     weigh_terms,
@@ -39,6 +42,8 @@ from priory.parallel import run_all
 _START = -2  # pairs with a text's first word
 _DAMPING = 1 + np.log(np.arange(1024).clip(1))
 _PIECE_SIZES = 3, 5
+_CODE_PIECE_SIZES = 2, 5  # a prefix may be a single letter
+_PLAIN_WORD = r"^[\p{L}\p{M}]{1,20}$"
 _MOST_PIECES = 1_200  # of a document; its later ones tell little that its words do not
 _PIECES_A_WORD = 12
 _ALL_PIECES = 2**24
@@ -94,14 +99,38 @@ class TextTerms(TextView):
     @classmethod
     def of(cls, table: Table, column: int, n_classes: int) -> TextTerms:
         """Every word, and the pairs and pieces that recur; the commonest, if there are too many."""
+        return cls._fitted(table, column, n_classes, _PIECE_SIZES, None)
+
+    @classmethod
+    def shareable(
+        cls, table: Table, column: int, n_classes: int, labeled: Ints, as_code: bool = False
+    ) -> TextTerms:
+        """Without the terms that only one row holds, except the plain words of labeled rows.
+
+        A code also goes without its pieces that have digits, which may only count the rows.
+        """
+        sizes = _CODE_PIECE_SIZES if as_code else _PIECE_SIZES
+        return cls._fitted(table, column, n_classes, sizes, partial(_shareable, labeled, as_code))
+
+    @classmethod
+    def _fitted(
+        cls,
+        table: Table,
+        column: int,
+        n_classes: int,
+        sizes: tuple[int, int],
+        choose: Callable[[TextTerms, Sparse, Ints], Flags] | None,
+    ) -> TextTerms:
         corpus = corpus_of(table, column)
-        view = cls._unweighted(corpus, column, min(_MOST_CELLS // n_classes, _MOST_TERMS))
+        view = cls._unweighted(corpus, column, min(_MOST_CELLS // n_classes, _MOST_TERMS), sizes)
         find, size = view.finder(corpus), view.n_features
         blocks = run_all(lambda block: find(block).counted(size), corpus.blocks())
         amounts = stacked(blocks)
         del blocks
         documents = np.zeros(size, np.int64)
         count_uses(amounts.indices, amounts.starts, size, documents)
+        if choose and not (kept := choose(view, amounts, documents)).all():
+            view, amounts, documents = view._only(kept), _only(amounts, kept), documents[kept]
         view.idf[:] = 1 + np.log(max(len(corpus), 1) / documents.clip(1))
         parts = blocks_of(len(amounts), len(amounts.values) // max(len(amounts), 1))
         run_all(lambda rows: view.amounts(amounts[slice(*rows)]), parts)
@@ -109,9 +138,11 @@ class TextTerms(TextView):
         return view
 
     @classmethod
-    def _unweighted(cls, corpus: Corpus, column: int, limit: int) -> TextTerms:
+    def _unweighted(
+        cls, corpus: Corpus, column: int, limit: int, sizes: tuple[int, int]
+    ) -> TextTerms:
         most_pieces = int(np.clip(_ALL_PIECES // max(len(corpus), 1), 200, _MOST_PIECES))
-        cutter = Cutter(*_PIECE_SIZES, most_pieces // _PIECES_A_WORD, most_pieces)
+        cutter = Cutter(*sizes, most_pieces // _PIECES_A_WORD, most_pieces)
 
         def repeated_pairs() -> tuple[Codes, Ints]:
             keys = _pairs(corpus.tokens, corpus.offsets).view(np.int64).ravel()
@@ -130,9 +161,20 @@ class TextTerms(TextView):
         word_counts = 1 + np.bincount(corpus.tokens, minlength=len(corpus.words))
         kept = _commonest(np.concatenate([word_counts, pair_counts, piece_counts]), limit)
         words, of_pairs, of_pieces = np.split(kept, np.cumsum([len(word_counts), len(pairs)]))
-        numbers = np.append(np.cumsum(words) - 1, [_START, -1]).astype(np.int32)
-        terms = corpus.words[words].strings(), numbers[pairs[of_pairs]], pieces[of_pieces].strings()
+        pairs = _renumbered(pairs[of_pairs], words)
+        terms = corpus.words[words].strings(), pairs, pieces[of_pieces].strings()
         return cls(np.array([column]), *terms, cutter, np.ones(kept.sum() + 1))
+
+    def _only(self, kept: Flags) -> TextTerms:
+        """The strings are copied, since a filtered series keeps the bytes of all the others."""
+        words, pairs, pieces, _ = np.split(kept, self.kind_ends[:-1])
+        return replace(
+            self,
+            vocabulary=pl.Series(self.vocabulary.filter(words).to_list(), dtype=pl.String),
+            pairs=_renumbered(self.pairs[pairs], words),
+            pieces=self.pieces.filter(pieces),
+            idf=self.idf[kept],
+        )
 
     @cached_property
     def kind_ends(self) -> Ints:
@@ -188,6 +230,35 @@ class TextTerms(TextView):
         sizes = [index.size for index in self._indexes]
         require(np.array_equal(np.cumsum(sizes), self.kind_ends[:-1]), "terms: one is repeated")
         require_finite(self.idf, (self.n_features,), "weights of terms")
+
+
+def _shareable(
+    labeled: Ints, as_code: bool, view: TextTerms, counts: Sparse, documents: Ints
+) -> Flags:
+    kept, (n_words, first_piece, last, _) = documents > 1, view.kind_ends
+    if as_code:
+        kept[first_piece:last] &= ~view.pieces.str.contains(r"\d").to_numpy()
+    else:
+        seen = documents if len(labeled) == len(counts) else np.zeros_like(documents)
+        if seen is not documents:
+            seen[counts[labeled].indices] = 1
+        is_plain = view.vocabulary.str.contains(_PLAIN_WORD).to_numpy()
+        kept[:n_words] |= is_plain & (seen[:n_words] > 0)
+    kept[last] = True
+    return kept
+
+
+def _only(counts: Sparse, kept: Flags) -> Sparse:
+    """The kept features, in the same arrays."""
+    numbers = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
+    keep_terms(counts.starts, counts.indices, counts.values, numbers)
+    entries = slice(counts.starts[-1])
+    return Sparse(counts.starts, counts.indices[entries], counts.values[entries], int(kept.sum()))
+
+
+def _renumbered(pairs: Codes, words: Flags) -> Codes:
+    """The pairs, as positions among the kept words."""
+    return np.append(np.cumsum(words) - 1, [_START, -1]).astype(np.int32)[pairs]
 
 
 def _commonest(counts: NDArray[Any], limit: int) -> Flags:

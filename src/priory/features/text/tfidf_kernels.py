@@ -102,6 +102,23 @@ def list_terms(
 
 
 @kernel
+def keep_terms(starts: Ints, terms: Codes, values: Floats, numbers: Codes) -> None:
+    """Renumber the terms in place, and drop those whose number is -1.
+
+    A row's last term is the one for any text, which goes when no other is left.
+    """
+    used = first = 0
+    for row in range(len(starts) - 1):
+        stop = starts[row + 1]
+        for entry in range(first, stop):
+            number = numbers[_U(terms[entry])]
+            terms[_U(used)], values[_U(used)] = number, values[entry]
+            used += number >= 0
+        used -= used == starts[row] + 1
+        first, starts[row + 1] = stop, used
+
+
+@kernel
 def weigh_terms(
     starts: Ints, terms: Codes, values: Floats, idf: Floats, kind_ends: Ints, damping: Floats
 ) -> None:
