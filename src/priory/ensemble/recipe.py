@@ -21,6 +21,7 @@ from priory.ensemble import registry
 from priory.ensemble.class_weights import log_class_weights
 from priory.ensemble.stacking import Weights, learn_weights
 from priory.experts.base import OutOfFold, TrainingData
+from priory.experts.strings import with_telling_codes
 from priory.experts.tabular import FEW_LABELS, MANY_LABELS, SOME_LABELS
 from priory.experts.text.any_text import keeping_prior
 from priory.generative.counting import count
@@ -67,7 +68,8 @@ def fit_default(source: Source, class_weight: Any = None, random_state: int | No
     bias = weights.bias
     if _is_text_alone(sample):
         bias, scorers = keeping_prior(bias, scorers, sample.labels.class_weights())
-    return Model(source.schema, source.classes, bias + emphasis, tuple(scorers), training=training)
+    schema = with_telling_codes(source.schema, scorers)
+    return Model(schema, source.classes, bias + emphasis, tuple(scorers), training=training)
 
 
 def held_out_probabilities(sample: Sample, random_state: int | None = 0) -> Floats:

@@ -26,7 +26,7 @@ def close_groups(rows: NDArray[Any]) -> Ints:
         groups = np.empty(len(rows), np.int64)
         low, high = np.array_split(np.argsort(rows[:, spread.argmax()], kind="stable"), 2)
         groups[low] = close_groups(rows[low])
-        groups[high] = close_groups(rows[high]) + len(low) // GROUP_SIZE
+        groups[high] = close_groups(rows[high]) + groups[low].max() + 1
         return groups
     rows = rows[:, np.argsort(-spread, kind="stable")[:_MOST_FEATURES]]
     # Outliers choose first, or they would be left with each other.

@@ -1,17 +1,19 @@
 """Which string columns the experts read as text, and which as levels. Many are read as both."""
 
-from priory.data.schema import Kind
-from priory.data.string_kinds import has_telling_pieces, is_code, repeats
-from priory.experts.base import TrainingData
-from priory.features.text.tfidf import TextTerms
+from dataclasses import replace
 
 import numpy as np
 
-from priory.kernels.arrays import Ints
+from priory.data.schema import Kind, Schema
+from priory.data.string_kinds import has_telling_pieces, is_code, repeats
+from priory.experts.base import Scorers, TrainingData
 from priory.features.text.components import TextComponents
+from priory.features.text.tfidf import TextTerms
+from priory.kernels.arrays import Ints
 from priory.parallel import run_all
 
-_MOST_COMPONENTS = 48  # over all texts; with the other columns, a tree can still name each in a byte
+_COMPONENTS = 12  # of a text
+_MOST_COMPONENTS = 48  # of all texts; with the other columns, a tree can still name each in a byte
 
 
 def text_views(data: TrainingData) -> list[TextTerms]:
@@ -22,15 +24,12 @@ def text_views(data: TrainingData) -> list[TextTerms]:
     """
     (table, labels), schema, views = data.sample, data.schema, []
     for column in np.flatnonzero(schema.strings).tolist():
-        as_code = False
-        if schema.kinds[column] != Kind.TEXT:
-            if schema.declared[column]:
-                continue
-            values = table.texts(column)
-            if not has_telling_pieces(values):
-                continue
-            as_code = is_code(values)
-        views.append(TextTerms.shareable(table, column, labels.n_classes, labels.labeled, as_code))
+        is_text = schema.kinds[column] == Kind.TEXT
+        if is_text or (not schema.declared[column] and has_telling_pieces(table.texts(column))):
+            as_code = not is_text and is_code(table.texts(column))
+            views.append(
+                TextTerms.shareable(table, column, labels.n_classes, labels.labeled, as_code)
+            )
     return [view for view in views if view.n_features > 1]
 
 
@@ -42,10 +41,18 @@ def repeated_texts(data: TrainingData) -> Ints:
 
 
 def text_components(data: TrainingData) -> list[TextComponents]:
-    """The compact form of each text, in which it meets the other columns."""
-    import os
-    views = data.shared(text_views)[:_MOST_COMPONENTS]
-    each = min(int(os.environ.get("K",12)), _MOST_COMPONENTS // max(len(views), 1))
-    if not each: return []
+    """The compact form of each text, in which it meets the other columns. Ids have none."""
+    views = [v for v in data.shared(text_views) if data.schema.kinds[v.columns[0]] != Kind.IGNORE]
+    views = views[:_MOST_COMPONENTS]
+    each = min(_COMPONENTS, _MOST_COMPONENTS // max(len(views), 1))
     found = run_all(lambda view: TextComponents.of(data.sample.table, view, each), views)
     return [components for components in found if components]
+
+
+def with_telling_codes(schema: Schema, scorers: Scorers) -> Schema:
+    """The columns that looked like ids, but whose pieces the scorers read, become categories."""
+    kinds = schema.kinds.copy()
+    for scorer in scorers:
+        if isinstance(scorer.view, TextTerms) and kinds[scorer.view.columns[0]] == Kind.IGNORE:
+            kinds[scorer.view.columns[0]] = Kind.CATEGORY
+    return replace(schema, kinds=kinds)

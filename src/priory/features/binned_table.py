@@ -26,8 +26,7 @@ MOST_INDICATORS = 24  # levels of one column that get a feature each
 _MOST_LEVELS = 62  # with codes for missing and rare, a tree holds a set of them in 64 bits
 _INDICATOR_BUDGET = 400  # over all columns
 _SURVEY_ROWS = 20_000
-import os
-_COMPONENT = float(os.environ.get("CS",0.5))  # so that a text weighs as a few numbers do
+_COMPONENT = 0.35  # so that a text weighs as a few numbers do
 _INDICATOR = 1.2  # two different levels then lie about as far apart as two random numbers
 
 
@@ -170,7 +169,7 @@ def _code_view(
         parts.append(calendar := Calendar(dates))
         scores += [np.linspace(-1.7, 1.7, size) for size in calendar.sizes]
     parts += texts
-    scores += [float(os.environ.get("CS",0.5)) * score for text in texts for score in text.bin_scores()]
+    scores += [_COMPONENT * score for text in texts for score in text.bin_scores()]
     if len(categories):
         parts.append(common_levels(table, categories, _MOST_LEVELS))
     return parts[0] if len(parts) == 1 else Joined(tuple(parts)), scores

@@ -35,12 +35,18 @@ _FACTORS = 0.0, 0.03, 0.06, 0.12, 0.2, 0.3, 0.45, 0.7, 1.0, 1.5, 2.2, 3.3
 class Text(Expert):
     threaded: ClassVar[bool] = True
 
-    # The weights to expect of each term at unit spread, shared among a table's text columns.
+    # The weights to expect of each term at unit spread.
     multinomial_prior: float = 0.1
     svm_prior: float = 0.4
     plain_svm_prior: float = 0.2
     em_prior: float = 2.0  # times the share of unlabeled rows
     penalty: float = 4.0
+    # In a table, columns share the trust by the nats that each saves alone on held-out rows.
+    table_share: float = 0.7  # of the weights that would suit a text alone; other experts echo it
+    doubt: float = 3.0  # nats that go to no column, since chance gives about that many
+    min_share: float = 0.02  # so that the weights can still raise a column that has none
+    min_nats: float = 1.0  # for a category to be read as text too
+    min_code_nats: float = 8.0  # for an id; far beyond chance, as predicting then needs the column
     background: float = 0.02  # its strength in each class's multinomial
     emphasis: tuple[float, ...] = (1.0, 1.0, 2.0, 0.12)  # words, pairs, pieces and the intercept
     min_unlabeled: float = 0.25  # for each labeled row; with fewer, EM adds nothing
@@ -53,22 +59,23 @@ class Text(Expert):
         return bool(data.shared(text_views))
 
     def fit(self, data: TrainingData, rng: np.random.Generator) -> list[OutOfFold]:
-        fits = [self._fit_column(data, view, rng) for view in data.shared(text_views)]
-        if len(data.schema.used) == 1 and data.schema.kinds[data.schema.used[0][0]] == Kind.TEXT:
+        views, kinds = data.shared(text_views), data.schema.kinds
+        fits = [self._fit_column(data, view, rng) for view in views]
+        if len(data.schema.used) == len(views) == 1 and kinds[views[0].columns[0]] == Kind.TEXT:
             return fits
-        return self._among_columns(data, fits)
-
-    def _among_columns(self, data: TrainingData, fits: list[OutOfFold]) -> list[OutOfFold]:
-        """A text that stands alone is surely about the class. One column of many may be noise."""
-        import os
-        E = lambda k, d: float(os.environ.get(k, d))
-        found = [_strength(data, np.einsum("rtc,t->rc", fit.evidence, fit.prior)) for fit in fits]
-        total = sum(nats for _, nats in found) + E("DOUBT", 3)
-        return [
-            replace(fit, prior=fit.prior * scale * E("SH", 0.6) * nats / total,
-                    penalty=fit.penalty * E("PEN", 2) / (nats / total + 0.02))
-            for fit, (scale, nats) in zip(fits, found, strict=True)
-        ]
+        # A text that stands alone is surely about the class. One column of many may be noise.
+        least = {Kind.TEXT: 0.0, Kind.CATEGORY: self.min_nats, Kind.IGNORE: self.min_code_nats}
+        found = [(fit, *_strength(data, fit)) for fit in fits]
+        found = [f for f, v in zip(found, views, strict=True) if f[2] >= least[kinds[v.columns[0]]]]
+        total, trusted = self.doubt + sum(nats for *_, nats in found), []
+        for fit, factor, nats in found:
+            share = nats / total
+            prior = fit.prior * factor * share * self.table_share
+            penalty = fit.penalty / (share + self.min_share)
+            # Where the levels tell as much, the pieces are still needed for values that are new.
+            min_gain = -fit.min_gain if nats > self.min_code_nats else fit.min_gain
+            trusted.append(replace(fit, prior=prior, penalty=penalty, min_gain=min_gain))
+        return trusted
 
     def _fit_column(
         self, data: TrainingData, view: TextTerms, rng: np.random.Generator
@@ -101,11 +108,16 @@ class Text(Expert):
         finish = _Sum(view, [fit.weights for fit in fits], self.max_weights)
         factors = (Multinomials(view, np.concatenate([*scales, [0]])),)
         penalty = self.penalty / units.clip(1e-9) ** 2
+        if data.schema.kinds[view.columns[0]] == Kind.IGNORE:  # later passes do not read ids
+            sums = factors[0].summarize(data.labeled.table.read(view), labels)
+            counted = [factors[0].estimate(sums, labels.class_weights())]
+            return OutOfFold(terms, units * priors, lambda w, _: finish(w, counted), (), penalty)
         return OutOfFold(terms, units * priors, finish, factors, penalty)
 
 
-def _strength(data: TrainingData, evidence: Floats) -> tuple[float, float]:
-    """The factor that suits this evidence alone, and the nats that it then saves in all."""
+def _strength(data: TrainingData, fit: OutOfFold) -> tuple[float, float]:
+    """The factor on its prior weights that suits a text alone, and the nats that it then saves."""
+    evidence = np.einsum("rtc,t->rc", fit.evidence, fit.prior)
     held = data.labels[data.plan.validation]
     prior = np.log(data.labels.class_weights() + 1)
     losses = np.array(

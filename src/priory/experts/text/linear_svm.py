@@ -86,7 +86,8 @@ def _one_vs_rest(
     squares, duals = aligned(len(rows)), aligned(len(rows))
     plus, minus = signs.clip(0), (-signs).clip(0)
     ones, lengths = np.ones(len(rows), np.float32), (rows.stops - rows.starts).astype(np.float32)
-    odds = np.log((lengths @ plus + len(table)) / (lengths @ minus + len(table)))
+    n_terms = max(len(table), 1)
+    odds = np.log((lengths @ plus + n_terms) / (lengths @ minus + n_terms))
     find_freedom(*rows.arrays, signs, odds[None], emphasis, table, freedom, squares)
     n_plus, n_minus = ones @ plus + 0.1, ones @ minus + 0.1
     slack = settings.slack * (ones @ (squares * (plus + minus))) / (n_plus + n_minus) + 1e-9
