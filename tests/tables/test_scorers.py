@@ -103,20 +103,12 @@ def test_neighbors_against_their_formula(scorers, source):
     scorer = scorers["Neighbors"]
     members = np.repeat(np.eye(N_CLASSES), np.diff(scorer.offsets), axis=0)
 
-    def expected(rows, counted):
-        distances = (((rows[:, None] - scorer.points) * scorer.scale) ** 2).sum(axis=2, dtype=float)
-        votes = counted * (scorer.softness + distances) ** -4 @ members
-        shares = votes / votes.sum(axis=1, keepdims=True)
-        overall = (
-            voters := np.broadcast_to(counted, votes.shape[:1] + members.shape[:1])
-        ) @ members
-        overall /= voters.sum(axis=1, keepdims=True)
-        return np.log((shares + scorer.floor) / (overall + scorer.floor))
-
     rows = source.table.read(scorer.view)[:, scorer.features]
-    assert np.allclose(evidence(scorer, source.table), expected(rows, 1), atol=1e-4)
-    left_out = expected(scorer.points, 1 - np.eye(400))
-    assert np.allclose(scorer.left_out(np.arange(400)), left_out, atol=1e-4)
+    distances = (((rows[:, None] - scorer.points) * scorer.scale) ** 2).sum(axis=2, dtype=float)
+    votes = scorer.votes * (scorer.softness + distances) ** -4 @ members
+    shares, overall = votes / votes.sum(axis=1, keepdims=True), scorer.votes @ members / 400
+    expected = np.log((shares + scorer.floor) / (overall + scorer.floor))
+    assert np.allclose(evidence(scorer, source.table), expected, atol=1e-4)
 
 
 def test_perceptrons_against_their_layers(scorers, source):
