@@ -82,7 +82,7 @@ STRINGS = {
 @pytest.mark.parametrize("container", STRINGS)
 @pytest.mark.parametrize("n_rows", [90, 3_000])
 def test_strings_count_as_their_codes(container, n_rows):
-    words = ["", "a", "A", "é", "a level of more than twelve bytes", None, "unseen"]
+    words = ["-", "a", "A", "é", "a level of more than twelve bytes", None, "unseen"]
     rng = np.random.default_rng(0)
     codes, asked = rng.integers(6, size=n_rows), rng.integers(7, size=n_rows)
     y = (codes + rng.integers(3, size=n_rows)) % 4

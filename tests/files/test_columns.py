@@ -3,9 +3,9 @@ from datetime import date, datetime
 import polars as pl
 import pytest
 
+from priory.data.typer.inference import ColumnSpec
 from priory.errors import InputError
 from priory.io.files import DataFile, Reading, file_format, multi_file
-from priory.io.files.type_inference import ColumnSpec
 
 
 @pytest.fixture

@@ -11,11 +11,11 @@ import polars as pl
 
 from priory.cli import steps
 from priory.data.labels import Labels, class_series, encode_labels
+from priory.data.series import as_text
 from priory.data.source import MemorySource, Source
+from priory.data.typer.spellings import MISSING, value_key
 from priory.io.files.answers import Answers
-from priory.io.files.cells import as_text
 from priory.io.files.messages import counted
-from priory.io.files.spellings import MISSING, value_key
 from priory.report.evidence_bars import percent
 from priory.report.row_listing import show_fields
 from priory.report.terminal import clipped, out, visible

@@ -5,17 +5,21 @@ from __future__ import annotations
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from priory.data.forks import require_threads
 from priory.data.frame import FrameTable, holds_of
 from priory.data.limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS
 from priory.data.schema import Holds, Kind, Schema
-from priory.data.series import is_missing, is_partitioned, series_of
+from priory.data.series import is_missing, is_partitioned, plain_series, series_of
 from priory.data.table import DenseTable, PandasTable, SparseTable, Table
+from priory.data.typer.frames import parsed, parsers_for
+from priory.data.typer.notation import Notation
 from priory.errors import InputError, LimitError
 
 TEXT_COLUMN = "text"  # what a plain list of strings is called
@@ -36,7 +40,8 @@ class WidthError(InputError):
 def as_table(X: Any, schema: Schema | None = None, types: Mapping[Any, str] | None = None) -> Table:
     """The rows as a model with this schema reads them. Frames match by name, arrays by position.
 
-    Without a schema, kinds follow the columns' types and `types`; `guess_kinds` refines them.
+    Without a schema, the typer reads the strings, and kinds follow the columns' types and `types`.
+    `guess_kinds` refines them.
     """
     if isinstance(X, Table):
         return X
@@ -136,6 +141,8 @@ def _as_frame(X: Any) -> pl.DataFrame | None:
         if len(set(map(len, columns))) > 1:
             raise InputError("the columns of X differ in length")
         return pl.DataFrame(columns)
+    if type(X).__module__.startswith("pyarrow") and hasattr(X, "column_names"):
+        return pl.DataFrame(list(map(series_of, X.columns, X.column_names)))
     import narwhals as nw
 
     frame = nw.from_native(X, eager_only=True, pass_through=True)
@@ -156,7 +163,7 @@ def _pandas_table(X: Any, schema: Schema | None, types: Mapping[Any, str] | None
         if (own := schema) is None:
             holds = np.array([_HOLDS[dtype.kind] for dtype in dtypes], np.uint8)
             own = Schema(names if named else None, _first_kinds(holds), holds).with_types(types)
-        if (own.holds < Holds.STRINGS).all():
+        if (own.holds < Holds.STRINGS).all() and own.takes_numbers:
             return PandasTable(X, own, len(X))
     # Column by column, because pandas allows columns of mixed types.
     kept, columns = set(wanted), zip(names, X.items(), strict=True)
@@ -166,6 +173,7 @@ def _pandas_table(X: Any, schema: Schema | None, types: Mapping[Any, str] | None
 
 def _text_table(texts: pl.Series, schema: Schema | None, types: Mapping[Any, str] | None) -> Table:
     if schema is None:
+        require_threads("fitting on texts")
         kinds, holds = np.array([Kind.TEXT], np.uint8), np.array([Holds.STRINGS], np.uint8)
         schema = Schema((TEXT_COLUMN,), kinds, holds).with_types(types)
     used = np.flatnonzero(schema.kinds != Kind.IGNORE)
@@ -174,16 +182,51 @@ def _text_table(texts: pl.Series, schema: Schema | None, types: Mapping[Any, str
     return _frame_table(texts.to_frame(schema.name(used[0])), True, schema, types)
 
 
+def _first_schema(frame: pl.DataFrame, named: bool, types: Mapping[Any, str] | None) -> Schema:
+    _check_shape(frame.shape, MAX_COLUMNS, None)
+    ignored = {name for name, kind in dict(types or {}).items() if kind == "ignore"}
+    holds = np.array([0 if s.name in ignored else holds_of(s) for s in frame], np.uint8)
+    names = tuple(frame.columns) if named else None
+    return Schema(names, _first_kinds(holds), holds).with_types(types)
+
+
+def parsed_table(
+    frame: pl.DataFrame,
+    notations: Mapping[str, Notation | None],
+    types: Mapping[Any, str] | None,
+    named: bool = True,
+) -> Table:
+    """Rows to train on whose strings the typer has read already, in these notations."""
+    shared = {notation: notation for notation in notations.values()}  # a file holds each once
+    found = enumerate(map(notations.get, frame.columns))
+    by_column = {column: each for column, own in found if own and (each := shared[own])}
+    return FrameTable.of(frame, replace(_first_schema(frame, named, types), notations=by_column))
+
+
+def _typed_table(frame: pl.DataFrame, named: bool, types: Mapping[Any, str] | None) -> Table:
+    require_threads("fitting on a frame")
+    columns = {each.name: plain_series(each) for each in frame.iter_columns()}
+    schema = _first_schema(frame := pl.DataFrame(columns), named, types)
+    kinds = {
+        name: Kind(kind).name.lower() if declared else None
+        for name, kind, declared in zip(columns, schema.kinds, schema.declared, strict=True)
+        if kind != Kind.IGNORE and holds_of(columns[name]) == Holds.STRINGS
+    }
+    if not kinds:
+        return FrameTable.of(frame, schema)
+    parsers = parsers_for(frame, kinds)
+    for name, parser in parsers.items():
+        columns[name] = parsed(columns[name], parser, declared=kinds[name] is not None)
+    notations = {name: parser.notation for name, parser in parsers.items()}
+    return parsed_table(pl.DataFrame(columns), notations, types, named)
+
+
 def _frame_table(
     frame: pl.DataFrame, named: bool, schema: Schema | None, types: Mapping[Any, str] | None
 ) -> Table:
     if schema is None:
-        _check_shape(frame.shape, MAX_COLUMNS, None)
-        ignored = {name for name, kind in dict(types or {}).items() if kind == "ignore"}
-        holds = np.array([0 if s.name in ignored else holds_of(s) for s in frame], np.uint8)
-        names = tuple(frame.columns) if named else None
-        schema = Schema(names, _first_kinds(holds), holds).with_types(types)
-    elif not named or schema.names is None:
+        return _typed_table(frame, named, types)
+    if not named or schema.names is None:
         _check_shape(frame.shape, MAX_COLUMNS, schema)
     elif tuple(frame.columns) != schema.names:
         given = {series.name: series for series in frame}

@@ -7,7 +7,6 @@ argument, such as `fill_null(0)` and `str.replace`. tests/safety/test_processes.
 
 from __future__ import annotations
 
-import datetime as dt
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,8 +16,14 @@ from numpy.typing import NDArray
 
 from priory.data.enums import Enumerated
 from priory.data.schema import Holds, Kind, Schema
-from priory.data.string_lookup import FEW_ROWS, Words
+from priory.data.series import as_text, is_missing, plain_series
+from priory.data.string_lookup import FEW_ROWS, Words, numbered
 from priory.data.table import Table, for_kernels
+from priory.data.typer.frames import numbers_in
+from priory.data.typer.notation import Notation
+from priory.data.typer.numerals import Numerals
+from priory.data.typer.parser import without_marks
+from priory.data.typer.spellings import Spellings, are_distinct_values, commonest_first
 from priory.errors import InputError, InputTypeError
 from priory.kernels.arrays import Codes, Ints
 from priory.parallel import run_all
@@ -52,10 +57,10 @@ class FrameTable(Table):
             frame = pl.DataFrame([each.alias(f" {each.name}") for each in frame.iter_columns()])
         types = list(map(type, frame.dtypes))
         unfit = [j for j, _, holds in schema.used if types[j] not in _READY.get(holds, ())]
-        if unfit:
+        if unfit := sorted({*unfit, *schema.with_figures}):
             columns = frame.get_columns()
             for column in unfit:
-                columns[column] = _conformed(columns[column], int(schema.holds[column]))
+                columns[column] = _conformed(plain_series(columns[column]), schema, column)
             frame = pl.DataFrame(columns)
         return cls(frame, schema, frame.height)
 
@@ -70,24 +75,38 @@ class FrameTable(Table):
         return for_kernels(np.column_stack([each.to_numpy() for each in self._columns(columns)]))
 
     def texts(self, column: int) -> pl.Series:
+        texts, notation = self._strings(column), self.schema.notations.get(int(column))
+        return texts if notation is None else without_marks(texts, notation.marks)
+
+    def _strings(self, column: int) -> pl.Series:
         return self.data.to_series(int(column)).cast(pl.String)
 
     @property
     def text_bytes(self) -> int:
-        sizes = (self.texts(column).estimated_size() for column in self.schema.of_kind(Kind.TEXT))
+        sizes = (self._strings(j).estimated_size() for j in self.schema.of_kind(Kind.TEXT))
         return int(sum(sizes)) // max(self.n_rows, 1)
 
     def distinct(self, columns: Ints) -> list[pl.Series]:
+        def of_column(column: int) -> pl.Series:
+            return _levels(self.data.to_series(column), self.schema.notations.get(column))
+
         if self.n_rows <= 4 * FEW_ROWS:
-            found = (set(series.to_list()) - {None} for series in self._columns(columns))
-            return [pl.Series(sorted(words), dtype=pl.String) for words in found]
-        return run_all(_distinct, self._columns(columns))
+            return list(map(of_column, columns.tolist()))
+        return run_all(of_column, columns.tolist())
 
     def word_codes(self, columns: Ints, words: Sequence[Words]) -> Codes:
         codes = np.empty((self.n_rows, len(columns)), np.int32)
         for column, (strings, known) in enumerate(zip(self._columns(columns), words, strict=True)):
             known.find(strings, column, codes)
+        if (codes == -1).any():
+            for at, column in enumerate(columns.tolist()):
+                if (notation := self.schema.notations.get(column)) is not None:
+                    words[at].find_others(self.data.to_series(column), notation, codes[:, at])
         return codes
+
+    def blank_columns(self) -> Ints:
+        used = (column for column, _, _ in self.schema.used)
+        return np.array([j for j in used if _is_blank(self.data.to_series(j))], np.int64)
 
     def _select(self, rows: slice | Ints) -> Any:
         if isinstance(rows, slice):
@@ -95,7 +114,27 @@ class FrameTable(Table):
         return self.data[rows]
 
 
+def _is_blank(cells: pl.Series) -> bool:
+    if cells.null_count() == len(cells):
+        return True
+    return cells.dtype.is_float() and is_missing(cells[0]) and bool(cells.is_nan().all())
+
+
+def _levels(strings: pl.Series, notation: Notation | None) -> pl.Series:
+    """The values, sorted, each in its commonest spelling."""
+    found = _distinct(strings)
+    if notation is None or are_distinct_values(found.to_list(), notation.marks):
+        return found
+    cells, places = numbered(strings)
+    counts = zip(cells, np.bincount(places, minlength=len(cells)).tolist(), strict=False)
+    used = [cell for cell, count in commonest_first(counts).items() if count]
+    values = set(Spellings((), notation.marks, used).learn(used))
+    return pl.Series(sorted(value for value in values if value is not None), dtype=pl.String)
+
+
 def _distinct(strings: pl.Series) -> pl.Series:
+    if len(strings) <= 4 * FEW_ROWS:
+        return pl.Series(sorted(set(strings.to_list()) - {None}), dtype=pl.String)
     if (cells := Enumerated.of(strings)) is not None:
         return cells.levels[cells.used()].sort()
     found = strings.unique().cast(pl.String)
@@ -122,14 +161,14 @@ def holds_of(series: pl.Series) -> Holds:
     )
 
 
-def _conformed(series: pl.Series, holds: int) -> pl.Series:
+def _conformed(series: pl.Series, schema: Schema, column: int) -> pl.Series:
     """The column as strings or as numbers, whichever the schema says, whatever it is here."""
-    found = holds_of(series)
+    found, holds = holds_of(series), int(schema.holds[column])
     if holds == Holds.STRINGS:
-        return series if found == Holds.STRINGS else _as_strings(series)
+        return series if found == Holds.STRINGS else _as_codes(series, schema.notations.get(column))
     if found == Holds.STRINGS:
-        series = _parsed(series.cast(pl.String), holds)
-    elif (found >= Holds.DATES) != (holds >= Holds.DATES) and series.null_count() < len(series):
+        return pl.Series(series.name, numbers_in(series, schema, column), nan_to_null=True)
+    if (found >= Holds.DATES) != (holds >= Holds.DATES) and series.null_count() < len(series):
         wanted, given = Holds(holds).name.lower(), found.name.lower()
         raise InputError(f"column {series.name!r} held {wanted} in training, but has {given} here")
     dtype = series.dtype
@@ -140,46 +179,18 @@ def _conformed(series: pl.Series, holds: int) -> pl.Series:
         return series.to_physical().cast(pl.Float64) / ticks
     if dtype == pl.Boolean:
         return series.cast(pl.UInt8)
-    return series.cast(pl.Float64)
+    series = series.cast(pl.Float64)
+    if column in schema.with_figures:
+        numbers, notation = series.to_numpy(), schema.notations[column]
+        marks = Numerals(notation.decimal or ".").values(list(notation.missing))
+        return pl.Series(series.name, np.where(np.isin(numbers, marks), np.nan, numbers))
+    return series
 
 
-def _as_strings(series: pl.Series) -> pl.Series:
-    if not series.dtype.is_float():
-        return series.cast(pl.String)
-    # Whole numbers turn into floats wherever a blank joins them; they stay the same level.
-    spelled = [(cell or "NaN").removesuffix(".0") for cell in series.cast(pl.String).to_list()]
-    return pl.Series(series.name, [None if cell == "NaN" else cell for cell in spelled], pl.String)
-
-
-def _parsed(strings: pl.Series, holds: int) -> pl.Series:
-    """As numbers, which for dates and times are seconds."""
-    numbers, rows = np.full(len(strings), np.nan), strings.is_not_null()
-    if holds not in (Holds.DATES, Holds.TIMES):
-        plain = strings.cast(pl.Float64, strict=False)
-        numbers, rows = plain.to_numpy(writable=True), rows & plain.is_null()
-    parse = {Holds.DATES: _seconds_since_1970, Holds.TIMES: _seconds_of_day}.get(
-        Holds(holds), _number
-    )
-    for row, cell in zip(rows.arg_true().to_list(), strings.filter(rows).to_list(), strict=True):
-        try:
-            numbers[row] = parse(cell.strip()) if cell.strip() else np.nan
-        except ValueError:
-            raise InputError(
-                f"column {strings.name!r} must hold {Holds(holds).name.lower()}, but row {row} "
-                f"(counting from 0) has {cell[:80]!r}"
-            ) from None
-    return pl.Series(strings.name, numbers, nan_to_null=True)
-
-
-def _number(cell: str) -> float:
-    return float({"true": "1", "false": "0"}.get(cell.lower(), cell))
-
-
-def _seconds_since_1970(cell: str) -> float:
-    moment = dt.datetime.fromisoformat(cell)
-    return (moment if moment.tzinfo else moment.replace(tzinfo=dt.UTC)).timestamp()
-
-
-def _seconds_of_day(cell: str) -> float:
-    time = dt.time.fromisoformat(cell)
-    return 3600 * time.hour + 60 * time.minute + time.second + time.microsecond / 1e6
+def _as_codes(series: pl.Series, notation: Notation | None) -> pl.Series:
+    """A reader that takes 00123 for a number drops its zeros."""
+    codes = as_text(series)
+    if notation is None or not notation.digits:
+        return codes
+    padded = [code and code.zfill(notation.digits) for code in codes.to_list()]
+    return pl.Series(series.name, padded, pl.String)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from priory.data.labels import Classes, class_series
+from priory.data.labels import Classes
 from priory.data.limits import MAX_CLASSES
-from priory.data.numerals import Numerals, common_unit
+from priory.data.typer.numerals import Numerals, common_unit
 from priory.errors import InputError, LimitError
 from priory.kernels.arrays import Floats
 
@@ -38,7 +38,7 @@ def _as_numbers(classes: Classes) -> Floats:
         return classes.astype(np.float64)
     if not isinstance(classes[0], str):
         return np.empty(0)
-    names, unit = class_series(classes[:MAX_CLASSES]), common_unit(classes[:100].tolist())
-    numbers = max((Numerals(mark, unit).read(names).drop_nulls() for mark in ".,"), key=len)
-    numbers = numbers.filter(numbers.is_finite())
-    return numbers.to_numpy() if len(numbers) >= 0.9 * len(names) else np.empty(0)
+    names, unit = list(map(str, classes[:MAX_CLASSES])), common_unit(classes[:100].tolist())
+    readings = (Numerals(mark, unit).values(names) for mark in ".,")
+    numbers = max((each[np.isfinite(each)] for each in readings), key=len)
+    return numbers if len(numbers) >= 0.9 * len(names) else np.empty(0)

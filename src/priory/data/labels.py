@@ -14,7 +14,9 @@ from numpy.typing import NDArray
 from priory.data.blocks import blocks_of
 from priory.data.enums import Enumerated
 from priory.data.limits import MAX_CLASSES
-from priory.data.series import as_series, is_missing
+from priory.data.series import as_series, is_categorical, is_missing
+from priory.data.typer.classes import is_no_label, matches, spelled_classes
+from priory.data.typer.spellings import MISSING, are_distinct_values
 from priory.errors import InputError, LimitError
 from priory.kernels.arrays import Codes, Floats, Ints
 from priory.kernels.bookkeeping import copy_small, is_identity, tally
@@ -96,7 +98,9 @@ def tallied(index: Codes, weight: Floats, n_classes: int) -> tuple[Ints, Floats]
 def encode_labels(y: Any) -> tuple[Classes, Codes]:
     """The sorted classes, and each row's position among them: -1 for None, NaN or null."""
     is_column = type(y).__module__.startswith(("pandas", "polars", "pyarrow"))
-    if is_column and (series := as_series(y)) is not None:
+    if is_column and _is_exotic(y):
+        y = y.to_pylist() if hasattr(y, "to_pylist") else y.astype(object).to_numpy()
+    elif is_column and (series := as_series(y)) is not None:
         return _encode_series(series.alias("y"))
     array = y if isinstance(y, np.ndarray) else np.asarray(y, dtype=object)
     if array.ndim == 2 and array.shape[1] == 1:
@@ -106,6 +110,59 @@ def encode_labels(y: Any) -> tuple[Classes, Codes]:
     if isinstance(array, np.ma.MaskedArray):
         array = np.where(np.ma.getmaskarray(array), np.array(None), array.data.astype(object))
     return _encode_objects(array) if array.dtype.kind in "OT" else _encode_array(np.asarray(array))
+
+
+def _is_exotic(column: Any) -> bool:
+    """Whether polars would give these labels back as something else."""
+    name = str(getattr(column, "type", None) or getattr(column, "dtype", ""))
+    return name.startswith(("period", "interval", "decimal256")) or "+" in name or "-" in name
+
+
+def read_labels(y: Any, known: Classes | None = None) -> tuple[Classes, Codes]:
+    """As `encode_labels`, but by value, as the labels of a file are read.
+
+    A label that matches a `known` class becomes that class. A categorical y has listed its classes
+    on purpose, so they are not merged, and only a blank one is no label.
+    """
+    found, index = encode_labels(y)
+    labels = found.tolist()
+    if known is not None and len(known):
+        places = np.array(matches(_comparable(found, known), known.tolist()), np.int64)
+        marks = {""} if is_categorical(y) else MISSING
+        new = [at for at in np.flatnonzero(places < 0) if not is_no_label(labels[at], marks)]
+        values = [known[place] if place >= 0 else None for place in places]
+        strings = found.dtype.kind in "OU" and all(isinstance(each, str) for each in labels)
+        spelled = _spelled(found, index, is_categorical(y)) if new and strings else found
+        for at in new:
+            values[at] = spelled[at]
+        like = known if not new else None
+    elif found.dtype.kind in "OU" and all(isinstance(each, str) for each in labels):
+        values, like = _spelled(found, index, is_categorical(y)), found
+    else:
+        return found, index
+    if like is not known and values == labels:
+        return found, index
+    classes, places = _encode_objects(values)
+    classes = classes if like is None else classes.astype(like.dtype)
+    if len(classes) == len(found) and is_identity(places.astype(np.int64)):
+        return classes, index
+    return classes, np.append(places, np.int32(-1))[index]
+
+
+def _spelled(found: Classes, index: Codes, listed: bool) -> list[Any]:
+    labels = found.tolist()
+    if listed or len(labels) > MAX_CLASSES:
+        return [label if label.strip() else None for label in labels]
+    if are_distinct_values(labels, MISSING):
+        return list(labels)
+    nulls, *counts = tallied(index, np.empty(0), len(labels))[0].tolist()
+    classes = spelled_classes(dict(zip(labels, counts, strict=True)), nulls > 0)
+    return [classes[label] for label in labels]
+
+
+def _comparable(classes: Classes, among: Classes) -> list[Any]:
+    same_unit = classes.dtype.kind == among.dtype.kind == "M"
+    return list((classes.astype(among.dtype) if same_unit else classes).tolist())
 
 
 def _encode_array(array: NDArray[Any]) -> tuple[Classes, Codes]:
@@ -211,18 +268,22 @@ def united(ours: Classes, theirs: Classes) -> Classes:
     """The classes of both, sorted."""
     if not len(ours) or not len(theirs):
         return theirs if len(theirs) else ours
-    kinds = {ours.dtype.kind, theirs.dtype.kind}
+    if not (is_new := positions(theirs, ours) < 0).any():
+        return ours
+    theirs, kinds = theirs[is_new], {ours.dtype.kind, theirs.dtype.kind}
     if kinds <= set("biuf") or kinds in ({"U"}, {"M"}):
         return np.union1d(ours, theirs)
     return _encode_objects([*ours.tolist(), *theirs.tolist()])[0]
 
 
 def positions(classes: Classes, among: Classes) -> Codes:
-    """Where each class stands among others, or -1."""
-    if classes.dtype.kind == among.dtype.kind == "M":
-        classes = classes.astype(among.dtype)
-    where = {value: position for position, value in enumerate(among.tolist())}
-    return np.array([where.get(value, -1) for value in classes.tolist()], np.int32)
+    """Where each class stands among others, by value, or -1. No two take the same place."""
+    ours, theirs = _comparable(classes, among), among.tolist()
+    places = np.array(matches(ours, theirs), np.int32)
+    for at in np.flatnonzero((np.bincount(places + 1)[places + 1] > 1) & (places >= 0)):
+        if ours[at] != theirs[places[at]] and np.count_nonzero(places == places[at]) > 1:
+            places[at] = -1
+    return places
 
 
 def renumbered(index: Codes, classes: Classes, among: Classes) -> Codes:

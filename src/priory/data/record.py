@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from priory.data.convert import as_table
 from priory.data.schema import Holds, Schema
 from priory.data.table import Table
+from priory.data.typer.frames import number_in
 from priory.errors import InputError
 from priory.kernels.arrays import Codes, Ints
 
@@ -27,6 +28,8 @@ def as_record(row: Mapping[Any, Any], schema: Schema) -> Table:
     """The row as a table. Cells that need converting take the road that frames take."""
     if not isinstance(row, dict | Mapping):
         raise InputError(f"a row must be a dict from column to value, not a {type(row).__name__}")
+    if schema.with_figures:
+        return _converted(row, schema)
     cells: list[Any] = [None] * len(schema)
     numbers = [np.nan] * len(schema)
     for column, name, holds in schema.used:
@@ -35,7 +38,11 @@ def as_record(row: Mapping[Any, Any], schema: Schema) -> Table:
             cells[column] = cell
         elif holds < _STRINGS and type(cell) in _NUMBERS:
             numbers[column] = cell
-        elif cell is not None:
+        elif type(cell) is str:
+            if (number := number_in(cell, holds, schema.notations.get(column))) is None:
+                return _converted(row, schema)
+            numbers[column] = number
+        elif cell is not None and not (type(cell) is float and cell != cell):
             return _converted(row, schema)
     return Record((np.array([numbers], np.float64), cells), schema, 1)
 
@@ -62,11 +69,18 @@ class Record(Table):
     def texts(self, column: int) -> pl.Series:
         import polars as pl
 
-        return pl.Series([self.data[1][column]], dtype=pl.String)
+        text, notation = self.data[1][column], self.schema.notations.get(column)
+        is_missing = text is None or (notation is not None and text.strip() in notation.marks)
+        return pl.Series([None if is_missing else text], dtype=pl.String)
 
     def word_codes(self, columns: Ints, words: Sequence[Words]) -> Codes:
         strings, pairs = self.data[1], zip(columns.tolist(), words, strict=True)
-        return np.array([[known.codes.get(strings[j], -1) for j, known in pairs]], np.int32)
+        codes = [known.codes.get(strings[j], -1) for j, known in pairs]
+        if -1 in codes:
+            for at, column in enumerate(columns.tolist()):
+                if codes[at] == -1 and (notation := self.schema.notations.get(column)):
+                    (codes[at],) = words[at].by_value([strings[column] or ""], notation)
+        return np.array([codes], np.int32)
 
     def _select(self, rows: slice | Ints) -> Any:
         return self.data

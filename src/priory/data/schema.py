@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priory.data.stored import require, require_shape, require_within, stored
+from priory.data.typer.notation import Notation
 from priory.errors import InputError
 from priory.kernels.arrays import Bytes, Flags, Ints
 
@@ -50,6 +51,8 @@ class Schema:
     holds: Bytes  # a Holds for each column
     sparse: bool = False
     declared: Flags = field(default_factory=lambda: np.empty(0, bool))  # the user gave the kind
+    # For the columns that came as strings. The strings of any other are taken as they stand.
+    notations: dict[int, Notation] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not self.declared.size:
@@ -70,8 +73,19 @@ class Schema:
         return np.asarray(self.holds == Holds.STRINGS)
 
     @cached_property
+    def with_figures(self) -> list[int]:
+        """The columns of numbers in which one, such as -999, marks a missing cell."""
+        marked = (column for column, notation in self.notations.items() if notation.has_figures)
+        return [column for column in marked if self.holds[column] <= Holds.INTEGERS]
+
+    @cached_property
+    def takes_numbers(self) -> bool:
+        """Whether numbers in all of these columns need no converting."""
+        return not self.strings.any() and not self.with_figures
+
+    @cached_property
     def _row_shape(self) -> tuple[int] | None:
-        return None if self.strings.any() else (len(self),)
+        return (len(self),) if self.takes_numbers else None
 
     def fits(self, array: NDArray[Any]) -> bool:
         """Whether the array is numbers in just these columns, and so needs no converting."""
@@ -123,5 +137,8 @@ class Schema:
         require_within(self.kinds, 0, len(Kind), "column kinds")
         require_within(self.holds, 0, len(Holds), "column contents")
         require(len(self) and self.strings[self.kinds == Kind.TEXT].all(), "column kinds")
+        for column, notation in self.notations.items():
+            require(0 <= column < len(self), "notations")
+            notation.check()
         names = self.names
         require(names is None or len(set(names)) == len(names) == len(self), "column names")

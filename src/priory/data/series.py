@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import polars as pl
@@ -16,8 +18,10 @@ def as_series(values: Any) -> pl.Series | None:
         if values.shape[1] != 1:
             raise InputError(f"y should be a 1d array, not of shape {values.shape}")
         values = values.iloc[:, 0] if hasattr(values, "iloc") else pl.DataFrame(values).to_series()
+    if type(values).__module__.startswith("pyarrow"):
+        return _from_arrow(values)
     if not type(values).__module__.startswith("pandas"):
-        return pl.Series(values)
+        return plain_series(pl.Series(values))
     if not hasattr(values, "iloc"):
         values = sys.modules["pandas"].Series(values)
     if values.dtype == "category" and values.cat.categories.inferred_type != "string":
@@ -28,7 +32,30 @@ def as_series(values: Any) -> pl.Series | None:
         return _from_numpy(values.to_numpy())
     if hasattr(values, "sparse"):
         return as_series(values.sparse.to_dense())
-    return pl.Series(pl.from_pandas(values))
+    import pyarrow as pa
+
+    return _from_arrow(pa.array(values))
+
+
+def _from_arrow(column: Any) -> pl.Series:
+    from priory.data.arrow import plain
+
+    return pl.Series(plain(column))
+
+
+def plain_series(series: pl.Series) -> pl.Series:
+    """Polars keeps the extension types of Arrow, but can do nothing with them."""
+    if not isinstance(series.dtype, pl.BaseExtension):
+        return series
+    return _from_arrow(series.to_frame().to_arrow().column(0)).alias(series.name)
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Whole numbers turn into floats wherever a blank joins them; they stay the same level."""
+    if not cells.dtype.is_float():
+        return cells if cells.dtype == pl.String else cells.cast(pl.String)
+    spelled = [(cell or "NaN").removesuffix(".0") for cell in cells.cast(pl.String).to_list()]
+    return pl.Series(cells.name, [None if cell == "NaN" else cell for cell in spelled], pl.String)
 
 
 def series_of(values: Any, name: str) -> pl.Series:
@@ -77,6 +104,12 @@ def _from_numpy(column: np.ndarray) -> pl.Series:
 def _plain(cell: Any) -> Any:
     if is_missing(cell):
         return None
+    if isinstance(cell, datetime) and cell.tzinfo:
+        return cell.astimezone(UTC)
+    if type(cell).__module__.startswith("pandas") and not isinstance(cell, datetime | timedelta):
+        return cell.start_time if hasattr(cell, "start_time") else str(cell)  # a period; a range
+    if isinstance(cell, UUID):
+        return str(cell)
     return cell.item() if isinstance(cell, np.number | np.bool_ | np.str_) else cell
 
 

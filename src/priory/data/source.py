@@ -17,6 +17,7 @@ from priory.data.labels import (
     Labels,
     encode_labels,
     encode_weights,
+    read_labels,
     renumbered,
     require_one_label_a_row,
 )
@@ -110,12 +111,18 @@ class MemorySource(Source):
         *,
         types: Mapping[Any, str] | None = None,
         schema: Schema | None = None,
+        known: Classes | None = None,
+        parsed: bool = False,
     ) -> MemorySource:
-        """From the caller's data. Rows of weight zero are dropped, so that they leave no trace."""
+        """From the caller's data. Rows of weight zero are dropped, so that they leave no trace.
+
+        `schema` and `known` are the columns and classes of a model. Labels that the typer has
+        `parsed` already are taken as they stand.
+        """
         table = as_table(X, schema, types)
         if y is None:
             raise InputError("fitting requires y to be passed, but the target y is None")
-        classes, index = encode_labels(y)
+        classes, index = encode_labels(y) if parsed else read_labels(y, known)
         if table.n_rows == 0:
             raise InputError("X has 0 rows, so there is nothing to learn from")
         require_one_label_a_row(table.n_rows, len(index))
@@ -131,6 +138,17 @@ class MemorySource(Source):
         return source if schema is not None else source.with_guessed_kinds(types)
 
     def with_guessed_kinds(self, types: Mapping[Any, str] | None) -> MemorySource:
+        """Blank columns are ignored, and strings are told to be categories, texts or ids."""
+        blank = self.table.blank_columns()
+        blank = blank[~self.schema.declared[blank]]
+        if not len(blank) or len(blank) == len(self.schema.used):
+            return self._with_string_kinds(types)
+        kinds = self.schema.kinds.copy()
+        kinds[blank] = Kind.IGNORE
+        table = self.table.with_schema(replace(self.schema, kinds=kinds))
+        return MemorySource(table, self.labels, self.classes)._with_string_kinds(types)
+
+    def _with_string_kinds(self, types: Mapping[Any, str] | None) -> MemorySource:
         if not self.schema.strings[self.schema.of_kind(Kind.CATEGORY)].any():
             return self
         from priory.data.string_kinds import guess_kinds

@@ -9,6 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from priory.data.enums import Enumerated
+from priory.data.typer.notation import Notation
+from priory.data.typer.spellings import Spellings
 from priory.kernels.arrays import Codes
 from priory.kernels.bookkeeping import recode
 from priory.kernels.jit import inline, kernel
@@ -22,6 +24,7 @@ MISSING = -2  # the code of a null; that of an unknown string is -1
 class Words:
     def __init__(self, strings: pl.Series) -> None:
         self.strings = strings
+        self._spellings: dict[Notation, Spellings] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Words, (self.strings,)  # another process may hash in another way
@@ -37,6 +40,18 @@ class Words:
         enter(known, slots)
         return known, slots
 
+    def by_value(self, strings: list[str], notation: Notation) -> list[int]:
+        """The codes of strings that may be missing, or words in another spelling."""
+        if notation not in self._spellings:
+            self._spellings[notation] = Spellings(self.strings.to_list(), notation.marks)
+        return list(map(self.codes.get, self._spellings[notation].match(strings), repeat(-1)))
+
+    def find_others(self, strings: pl.Series, notation: Notation, codes: Codes) -> None:
+        """Give the strings that `find` left unknown a second chance, in one column of codes."""
+        if len(rows := np.flatnonzero(codes == -1)):
+            distinct, places = numbered(strings[rows])
+            codes[rows] = np.array(self.by_value(distinct, notation))[places]
+
     def find(self, strings: pl.Series, column: int, codes: Codes) -> None:
         """Fill a column of `codes` with each string's position among the words."""
         if len(strings) <= FEW_ROWS:
@@ -50,6 +65,22 @@ class Words:
         look_up(_fingerprints(strings.cast(pl.String)), *self._table, column, codes)
         if strings.null_count():
             codes[strings.is_null().to_numpy(), column] = MISSING
+
+
+def numbered(strings: pl.Series) -> tuple[list[str], Codes]:
+    """The distinct strings, and each cell's place among them: one past them for a null."""
+    if len(strings) <= FEW_ROWS:
+        cells = strings.to_list()
+        distinct = [cell for cell in dict.fromkeys(cells) if cell is not None]
+        where = dict(zip([*distinct, None], count()))
+        return distinct, np.array([where[cell] for cell in cells], np.int32)
+    if (listed := Enumerated.of(strings)) is not None:
+        return listed.levels.to_list(), listed.places
+    words, places = strings.unique().drop_nulls().cast(pl.String), np.empty((len(strings), 1), "i4")
+    Words(words).find(strings, 0, places)
+    if strings.null_count():
+        places[places == MISSING] = len(words)
+    return words.to_list(), places[:, 0]
 
 
 def _fingerprints(strings: pl.Series) -> Prints:

@@ -90,6 +90,10 @@ class Table(ABC):
     def _no_strings(self, column: int) -> InputError:
         return InputError(f"column {self.schema.name(column)!r} must hold strings, not numbers")
 
+    def blank_columns(self) -> Ints:
+        """The used columns of a frame that have no value at all. An array has none such."""
+        return np.empty(0, np.int64)
+
     @property
     def width(self) -> int:
         """About how many cells a row takes up."""
@@ -200,6 +204,10 @@ class PandasTable(Table):
         part = self.data if is_every(columns, len(self.schema)) else self.data.take(columns, axis=1)
         # Left to itself, pandas makes Python objects of booleans that stand beside numbers.
         return for_kernels(part.to_numpy(np.result_type(np.bool_, *set(part.dtypes.tolist()))))
+
+    def blank_columns(self) -> Ints:
+        gaps = np.flatnonzero(np.isnan(self.data.iloc[:1].to_numpy(np.float64)))
+        return gaps[np.isnan(self.numbers(gaps)).all(axis=0)] if len(gaps) else gaps
 
     def _select(self, rows: slice | Ints) -> Any:
         return self.data.iloc[rows]

@@ -180,9 +180,7 @@ class NaiveBayes(Generative):
         declared = encode_labels([] if classes is None else classes)[0]
         with jobs(self.n_jobs):
             if hasattr(self, "model_"):
-                source = MemorySource.of(
-                    self._table(X), y, sample_weight, schema=self.model_.schema
-                )
+                source = self._further(X, y, sample_weight)
                 model = (
                     updates.with_classes(self.model_, declared) if len(declared) else self.model_
                 )
@@ -192,6 +190,11 @@ class NaiveBayes(Generative):
                 classes = within_limit(united(source.classes, declared))
                 self.model_ = self._recipe(source.with_classes(classes))
         return self
+
+    def _further(self, X: Any, y: Any, sample_weight: Any) -> MemorySource:
+        """More rows, read as the model reads its columns and classes."""
+        schema, known = self.model_.schema, self.model_.classes
+        return MemorySource.of(self._table(X), y, sample_weight, schema=schema, known=known)
 
     def merge(self, other: NaiveBayes) -> Self:
         """Learn all that another model has learned.
@@ -222,7 +225,7 @@ class NaiveBayes(Generative):
         self
         """
         with jobs(self.n_jobs):
-            source = MemorySource.of(self._table(X), y, sample_weight, schema=self.model_.schema)
+            source = self._further(X, y, sample_weight)
             self.model_ = updates.without_rows(self.model_, source)
         return self
 

@@ -154,7 +154,7 @@ class LoopMethods(Predictor):
             if held_out:
                 model, table, scores = self.model_, self._table(X), self.evaluate(X, y)
                 contents = Contents.tested(model, scores, table, verdicts(model, table, y))
-                source: Source = MemorySource.of(X, y, schema=model.schema)
+                source: Source = MemorySource.of(X, y, schema=model.schema, known=model.classes)
             else:
                 source = self._source(X, y)
                 contents = Contents.cross_validated(source, self._recipe, 5)

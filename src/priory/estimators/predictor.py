@@ -14,8 +14,8 @@ from sklearn.exceptions import DataConversionWarning
 from priory.data.label_checks import refuse_unlikely_classes
 from priory.data.labels import (
     Classes,
-    encode_labels,
     encode_weights,
+    read_labels,
     renumbered,
     require_one_label_a_row,
 )
@@ -194,7 +194,7 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
     def _weight_right(self, X: Any, y: Any, sample_weight: Any) -> Floats:
         """The weight of the rows that are predicted right, and that of all labeled rows."""
         with self._reading(X) as (model, table):
-            classes, index = encode_labels(y)
+            classes, index = read_labels(y, model.classes)
             require_one_label_a_row(table.n_rows, len(index))
             weight = encode_weights(sample_weight, table.n_rows) * (index >= 0)
             right = model.predict_index(table) == renumbered(index, classes, model.classes)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from priory.data.labels import Classes, Labels, class_series, encode_labels, renumbered
+from priory.data.labels import Classes, Labels, class_series, read_labels, renumbered
 from priory.data.source import MemorySource, Source
 from priory.data.table import Table
 from priory.ensemble import recipe as default
@@ -62,7 +62,7 @@ def verdicts(model: Model, table: Table, y: Any) -> pl.DataFrame:
 
     The columns are row, label, probability (of the label), likelier and confidence (in that).
     """
-    found, index = encode_labels(y)
+    found, index = read_labels(y, model.classes)
     index = renumbered(index, found, model.classes)
     return _in_order(_judged_by(model, table, index, every_row=False))
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from priory.data.labels import (
-    encode_labels,
     positions,
+    read_labels,
     renumbered,
     require_one_label_a_row,
     united,
@@ -31,7 +31,7 @@ from priory.workflow.training import Recipe
 
 def evaluate(model: Model, table: Table, y: Any) -> Evaluation | None:
     """The model's scores on the labeled rows, if there are any. An unknown label is a miss."""
-    found, index = encode_labels(y)
+    found, index = read_labels(y, model.classes)
     require_one_label_a_row(table.n_rows, len(index))
     if len(labeled := np.flatnonzero(index >= 0)) < table.n_rows:
         table, index = table.take(labeled), index[labeled]

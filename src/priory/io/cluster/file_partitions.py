@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import polars as pl
-
 from priory.data.survey import Survey
+from priory.data.table import Table
 from priory.errors import InputError
 from priory.io.cluster.cluster_source import ClusterSource, PartitionReader, add_up
 from priory.io.files.datafile import Batch, DataFile
@@ -32,7 +31,7 @@ class _FileReader(PartitionReader):
             raise InputError(f"a worker cannot see {origin.name}, which it needs at {origin.path}")
         return self.file.batches(partition, quick=True)
 
-    def sampled(self, survey: Survey) -> tuple[pl.DataFrame, None]:
+    def sampled(self, survey: Survey) -> tuple[Table, None]:
         return sampled_features(self.file, survey), None
 
     def census(self, partition: int) -> _Census:

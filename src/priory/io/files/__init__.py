@@ -1,7 +1,7 @@
 """Files as people save them.
 
 A format (`formats/`) gives rows of cells as they were typed. `DataFile` decides on a sample what
-each column holds (`type_inference`), and parses every batch accordingly. `write` gives rows back.
+each column holds (by `data/typer`), and parses every batch accordingly. `write` gives rows back.
 """
 
 from priory.io.files.datafile import Batch, DataFile

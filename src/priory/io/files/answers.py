@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from priory.data.series import as_text
 from priory.errors import InputError
-from priory.io.files.cells import as_text, unnamed
+from priory.io.files.cells import unnamed
 from priory.io.files.datafile import DataFile, fill_columns
 from priory.io.files.output import write
 

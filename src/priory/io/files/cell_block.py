@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import polars as pl
 
+from priory.data.typer.parser import ColumnParser
 from priory.io.files.cells import unnamed
-from priory.io.files.column_parser import ColumnParser
 from priory.kernels.arrays import Ints
 
 

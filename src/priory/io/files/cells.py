@@ -20,12 +20,6 @@ def flattened(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(odd) if odd else frame
 
 
-def as_text(cells: pl.Series) -> pl.Series:
-    text = cells.fill_nan(None) if cells.dtype.is_float() else cells
-    text = text.cast(pl.String)
-    return text.str.strip_suffix(".0") if cells.dtype.is_float() else text
-
-
 def narrowed(cells: pl.DataFrame) -> pl.DataFrame:
     """Whole numbers as integers and midnights as days, for formats that do not tell them apart."""
     return pl.DataFrame(

@@ -7,17 +7,20 @@ from typing import Any
 
 import polars as pl
 
+from priory.data.convert import as_table, parsed_table
+from priory.data.table import Table
+from priory.data.typer.inference import ColumnSpec
+from priory.data.typer.parser import ColumnParser, are_too_many
 from priory.errors import InputError
 from priory.io.files.cell_block import CellBlock
 from priory.io.files.column_names import ColumnNames
-from priory.io.files.column_parser import ColumnParser
+from priory.io.files.file_inference import FileInference
 from priory.io.files.formats import open_rows
 from priory.io.files.messages import counted, quoted
 from priory.io.files.multi_file import MultiFile
 from priory.io.files.origins import find_origins
 from priory.io.files.pass_log import PassLog
 from priory.io.files.reading import Reading
-from priory.io.files.type_inference import ColumnSpec, TypeInference
 from priory.kernels.arrays import Ints
 
 KINDS = ("number", "category", "text", "date", "ignore")
@@ -91,7 +94,7 @@ class DataFile:
         self.empty = [name for name in blank if sample[name].dtype == pl.String]
         for name in self.empty:
             del self._sources[name], wants[name]
-        chooser = TypeInference(self.rows, reading)
+        chooser = FileInference(self._all, reading, self.was_filled)
         self._columns = chooser.choose(sample, wants)
         self._notes += chooser.notes
         self.decimal = chooser.decimal
@@ -195,6 +198,13 @@ class DataFile:
         self._accept(strays, cells.height)
         return features
 
+    def table(self, features: Any) -> Table:
+        """Features to train on, with a schema that remembers how this file writes them."""
+        if self.rows.sparse:
+            return as_table(features, types=self.feature_types)
+        notations = {name: self._columns[own].notation for name, own in self._sources.items()}
+        return parsed_table(features, notations, self.feature_types)
+
     def _features(self, values: Mapping[str, pl.Series]) -> pl.DataFrame:
         return pl.DataFrame({n: values[own] for n, own in self._sources.items() if own in values})
 
@@ -218,7 +228,7 @@ class DataFile:
     def _accept(self, strays: _Strays, height: int) -> None:
         self._strays = strays
         for name, (count, first) in strays.items():
-            if count > max(10, height // 5) and name not in self.types:
+            if are_too_many(count, height) and name not in self.types:
                 raise InputError(
                     f"{self.name}: {count:,} cells of {quoted(name)} are not "
                     f"{self._columns[name].holds}, such as {first}; "

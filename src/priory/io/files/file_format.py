@@ -9,9 +9,9 @@ from typing import Any, Protocol
 import polars as pl
 
 from priory.data.limits import MAX_COLUMNS
+from priory.data.typer.parser import ColumnParser
 from priory.errors import InputError
 from priory.io.files.cell_block import CellBlock
-from priory.io.files.column_parser import ColumnParser
 from priory.io.files.reading import Reading
 
 MAX_CELL_BYTES = 16_000_000

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
+from typing import Any
 
 import polars as pl
 
@@ -27,7 +28,7 @@ def source_of(file: DataFile, watch: Watch = lambda done: None) -> Source:
     if file.in_memory or file.rows.sparse or file.label is None:
         batch = file.whole()
         given = [None] * batch.block.height if batch.labels is None else batch.labels
-        return MemorySource.of(batch.features, given, types=file.feature_types)
+        return _in_memory(file, batch.features, given)
     frames, labels, size = [], [], 0
     has_long_rows = rows_to_sample(file) < sample_limit(len(file.features))
     for batch in file.batches(quick=True):
@@ -40,7 +41,11 @@ def source_of(file: DataFile, watch: Watch = lambda done: None) -> Source:
         if sampled or size > IN_MEMORY_BYTES * file.done:
             return FileSource(file, watch)
     features = pl.DataFrame([_joined([frame[name] for frame in frames]) for name in file.features])
-    return MemorySource.of(features, _joined(labels), types=file.feature_types)
+    return _in_memory(file, features, _joined(labels))
+
+
+def _in_memory(file: DataFile, features: Any, labels: Any) -> Source:
+    return MemorySource.of(file.table(features), labels, types=file.feature_types, parsed=True)
 
 
 def _joined(parts: list[pl.Series]) -> pl.Series:
@@ -52,8 +57,8 @@ def rows_to_sample(file: DataFile) -> int:
     return min(sample_limit(len(file.features)), text_limit(file.text_bytes))
 
 
-def sampled_features(file: DataFile, survey: Survey) -> pl.DataFrame:
-    return file.typed(pl.concat(block.cells for block in survey.blocks), survey.origin)
+def sampled_features(file: DataFile, survey: Survey) -> Table:
+    return file.table(file.typed(pl.concat(block.cells for block in survey.blocks), survey.origin))
 
 
 class FileSource(SurveyedSource):

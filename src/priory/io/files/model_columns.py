@@ -1,13 +1,13 @@
 """The column types and levels that a fitted model expects of a file."""
 
 from collections.abc import Iterator
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 
 import polars as pl
 
 from priory.data.schema import Holds, Kind, Schema
+from priory.data.typer.inference import ColumnSpec
 from priory.features.categorical.levels import Levels
-from priory.io.files.type_inference import ColumnSpec
 
 
 def wants_of(schema: Schema, scorers: object) -> dict[str, ColumnSpec]:
@@ -18,7 +18,10 @@ def wants_of(schema: Schema, scorers: object) -> dict[str, ColumnSpec]:
     for view in _levels_in(scorers, set()):
         for column, start, stop in zip(view.columns, view.offsets, view.offsets[1:], strict=False):
             known.setdefault(int(column), []).append(view.strings[int(start) : int(stop)])
-    return {schema.name(at): _want(schema, at, known.get(at, [])) for at in range(len(schema))}
+    return {
+        schema.name(at): replace(_want(schema, at, known.get(at, [])), notation=notation)
+        for at, notation in enumerate(map(schema.notations.get, range(len(schema))))
+    }
 
 
 def _levels_in(part: object, seen: set[int]) -> Iterator[Levels]:
@@ -44,6 +47,6 @@ def _want(schema: Schema, column: int, levels: list[pl.Series]) -> ColumnSpec:
         return ColumnSpec("category", strings.unique(maintain_order=True))
     if holds == Holds.BOOLEANS:
         return ColumnSpec("category", pl.Series([False, True]))
-    if holds in (Holds.TIMES, Holds.DURATIONS):
+    if holds == Holds.TIMES:
         return ColumnSpec("time")
     return ColumnSpec("date" if holds == Holds.DATES else "number")

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from priory.data.typer.parser import STRIPPED
 from priory.io.files.cell_block import CellBlock
 from priory.io.files.cells import unnamed
 from priory.io.files.column_names import ColumnNames
-from priory.io.files.column_parser import STRIPPED
 from priory.io.files.file_format import MAX_CELL_BYTES, FileFormat, Projection
 from priory.io.files.messages import quoted
 

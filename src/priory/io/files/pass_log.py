@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from priory.io.files.spellings import MAX_SPELLINGS
+from priory.data.typer.spellings import MAX_SPELLINGS
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from priory.data.typer.spellings import BOOLEANS, NO_NUMBER
 from priory.io.files.cell_block import CellBlock
 from priory.io.files.column_names import name_key, unique_names
 from priory.io.files.file_format import FileFormat
 from priory.io.files.messages import counted, quoted
-from priory.io.files.spellings import BOOLEANS, NO_NUMBER
 
 Grid = Sequence[Sequence[str]]
 

@@ -17,6 +17,7 @@ def to_version_2(record: Record) -> None:
     fields = record.fields
     if record.tag == "schema":
         fields["declared"] = np.zeros(len(fields["kinds"]), bool)
+        fields["notations"] = {}  # strings are taken as they stand
 
 
 # The first turns version 1 into 2, and so on. Each is called on every record of a file, parts

@@ -12,10 +12,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from priory.data.sparse import offsets_of
+from priory.data.typer.parser import ColumnParser
 from priory.features.text.spans import Index, Spans
 from priory.features.text.token_kernels import copy_spans
 from priory.io.files.cell_block import CellBlock
-from priory.io.files.column_parser import ColumnParser
 from priory.io.files.file_format import MAX_CELL_BYTES
 from priory.io.files.formats.csv_scan import SPAN, padded, read_cells, strict_records
 from priory.kernels.arrays import Bytes, Codes, Ints

@@ -28,7 +28,6 @@ class Parquet(FileFormat):
         with self._file() as file:
             self._schema, self._metadata = pl.Schema(file.schema_arrow), file.schema_arrow.metadata
         self.no_features = tuple(filter(_PANDAS_INDEX.fullmatch, self._schema))
-        self.declared = frozenset(self._schema)
         return self._schema.names()
 
     @property
