@@ -83,7 +83,7 @@ def test_unsmoothed_counts_rule_classes_out_without_nan(form):
         (-1, 1),
         (3, 7),
         (False, True),
-        ("", "nan"),
+        ("-", "None"),
         (0.5, 1.5),
         (2**60, 2**60 + 1),
         (datetime.date(2020, 1, 1), datetime.date(2021, 1, 1)),

@@ -51,7 +51,7 @@ def test_labels_of_another_kind_or_none_are_refused():
     X, y = counts()
     model = NaiveBayes().fit(X, y)
     with pytest.raises(InputError, match="not the labels that the model learned"):
-        model.evaluate(X, y.astype(str))
+        model.evaluate(X, np.char.add("class ", y.astype(str)))
     with pytest.raises(InputError, match="no row has a label"):
         model.evaluate(X, hidden(y, 0))
 

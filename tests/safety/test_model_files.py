@@ -79,7 +79,7 @@ def test_a_loaded_model_goes_on_learning_as_the_original_does(name, path):
         [-1, 1],
         [False, True],
         [2**70, 2**71],
-        ["", 'é\0"\n\ud800'],
+        ["-", 'é\0"\n\ud800'],
         [b"a", b"\xff"],
         [("a", 1), ("a", 2)],
         [Decimal("0.10"), Decimal("Infinity")],

@@ -23,7 +23,7 @@ def series(strings):
 
 
 def table_of(strings):
-    return as_table(series(strings).to_frame("text"))
+    return as_table(series(strings))
 
 
 def documents(strings):
