@@ -50,7 +50,7 @@ def test_command_judges_a_saved_model(priory, mail):
     priory("report", "mail.priory", "test.csv", "-o", "r.html")
     page = text_of("r.html")
     assert "50 labeled rows given to the trained model" in page
-    assert "An arrow leads" in page
+    assert "read in the light of" in page
     assert "COLOR" in page.partition("Rows to check")[2]
     assert "too high" not in page
 

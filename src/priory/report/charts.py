@@ -19,7 +19,6 @@ N_COLORS = 8
 _LEFT, _RIGHT, _TOP, _BOTTOM = 40, 306, 10, 160  # of the plot, in a picture 320 wide
 _MOST_LINES = 4
 _TICK_CHARACTERS = 40  # along the x axis
-_MOST_NODES, _MOST_ARCS, NODE_HEIGHT = 18, 24, 24
 _LEAST_ROWS = 15  # behind a point of a line
 
 
@@ -106,7 +105,8 @@ def precision_recall(scores: Evaluation, marked: Sequence[tuple[float, ...]]) ->
     """Of the rarest class, with a dot at each of these rows of `cutoffs`."""
     steps = scores.cutoffs(None, scores.histograms.edges).drop_nulls()
     # The best point in each two-hundredth of recall is as much as can be seen.
-    steps = steps.filter((pl.col("recall") * 200).ceil().is_last_distinct(), pl.col("recall") > 0)
+    seen = (pl.col("recall") * 200).ceil().is_last_distinct() & (pl.col("recall") > 0)
+    steps = steps.filter(seen | pl.col("cutoff").is_in([least for least, *_ in marked]))
     plot, chance = _shares(0, 0), float(scores.shares[scores.rarest])
     plot.guide = Dot(0, chance), Dot(1, chance)
     path = [Dot(recall, precision) for *_, precision, recall in steps.rows()]
@@ -176,24 +176,6 @@ def evidence(curve: Curve, names: Sequence[str]) -> Bars:
         dots = [Dot(at, b, tip=f"{values[at]}: {b:+.2f} bits") for at, b in enumerate(series)]
         plot.lines.append(Line(color, dots[:-1] if curve.values[-1] is None else dots, dots))
     return Bars(curve, legend, plot, [], 0)
-
-
-class Arcs(NamedTuple):
-    """A graph whose nodes are a list, so that long names never collide."""
-
-    nodes: list[str]
-    arcs: list[tuple[int, int]]  # from parent to child
-    n_left_out: int
-
-
-def arcs(edges: Sequence[tuple[str, str]]) -> Arcs:
-    """The first edges that fit."""
-    nodes: dict[str, int] = {}
-    kept: list[tuple[int, int]] = []
-    for parent, child in edges:
-        if len(kept) < _MOST_ARCS and len(nodes.keys() | {parent, child}) <= _MOST_NODES:
-            kept.append((nodes.setdefault(parent, len(nodes)), nodes.setdefault(child, len(nodes))))
-    return Arcs(list(nodes), kept, len(edges) - len(kept))
 
 
 def confused_together(confusion: Ints) -> Ints:

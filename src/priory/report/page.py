@@ -41,7 +41,7 @@ def write_page(
     prefix = wording.shared_prefix([*contents.scores.classes.tolist(), *contents.model.classes])
     name = partial(wording.shortened, width=_NAME_WIDTH, prefix=prefix)
     scores, environment = contents.scores, _environment()
-    environment.filters |= {"name": name, "wrapping": lambda label: _wrapping(name(label))}
+    environment.filters |= {"name": name, "wrapping": lambda label: _breakable(name(label))}
     page = environment.get_template("page.html").render(
         _of_scores(scores) | _of_classes(scores) | _of_model(contents),
         title=title,
@@ -69,6 +69,8 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {
         "clipped": clipped,
         "counted": counted,
+        "breakable": _breakable,
+        "short": wording.shortened,
         "percent": percent,
         "share": wording.share,
         "amount": wording.amount,
@@ -77,7 +79,7 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def _wrapping(name: str) -> Markup:
+def _breakable(name: str) -> Markup:
     """A name that may break after its underscores."""
     return Markup("_<wbr>").join(name.split("_"))
 
@@ -143,8 +145,10 @@ def _of_model(contents: Contents) -> dict[str, Any]:
         "curve_classes": curves.MOST_CLASSES,
         "words": words if len(words) <= _MOST_IN_MATRIX else strongest[:_MOST_CLASSES],
         "n_with_words": len(words),
-        "graph": charts.arcs(overview.dependencies),
-        "node_height": charts.NODE_HEIGHT,
+        "dependencies": [
+            (child, [parent for parent, _ in edges])
+            for child, edges in groupby(overview.dependencies, lambda edge: edge[1])
+        ],
         "directed": overview.directed,
     }
 

@@ -80,7 +80,7 @@ def _weakest(scores: Evaluation, name: Namer) -> str:
         f"most often by answering “{name(taken_for)}”."
     )
     if (never := int((missed["recall"] == 0).sum())) > 1:
-        text += f" It finds no row of {never:,} classes."
+        text += f" In all, {never:,} classes are never found."
     return text
 
 
