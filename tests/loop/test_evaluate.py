@@ -77,6 +77,16 @@ def test_folds_of_a_fully_labeled_file_run_no_em(monkeypatch):
     assert NaiveBayes().cross_validate(*counts()).n_rows == 120
 
 
+def test_with_many_labels_the_unlabeled_weight_is_chosen_once(monkeypatch):
+    choices = []
+    choose = "priory.generative.semi_supervised._helpful_weight"
+    monkeypatch.setattr(choose, lambda source, *_: choices.append(source.n_labeled) or 0.1)
+    X, y = counts(n_rows=600)
+    NaiveBayes().cross_validate(X, hidden(y, 500))
+    NaiveBayes().cross_validate(X, hidden(y, 50))
+    assert choices == [500, 40, 40, 40, 40, 40]
+
+
 def test_command_scores_a_model_or_cross_validates(priory, mail):
     priory("train", "mail.csv", "--label", "kind", "-o", "model", "--model", "naive")
     found = json.loads(priory("evaluate", "model", "mail.csv", "--json").out)

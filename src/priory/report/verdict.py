@@ -31,7 +31,7 @@ def verdict(scores: Evaluation, name: Namer) -> Finding:
     if scores.beats_guessing is False:
         head, _, advice = (caution(scores) or "").partition(". ")
         return Finding(f"{head}.", f"Its accuracy is {scores.accuracy:.0%}. {always} {advice}")
-    if not scores.is_imbalanced:
+    if not scores.is_imbalanced or scores.unknown:
         return Finding(
             f"The model is right on {_about(scores.accuracy)} of rows.",
             f"On more rows like these, expect {_about(low)} to {_about(high)}. {always}",

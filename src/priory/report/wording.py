@@ -55,7 +55,7 @@ def headline(scores: Evaluation) -> list[Score]:
             scores.shares[scores.rarest],
         )
     ranking = [
-        Score("ROC AUC", f"{scores.roc_auc:.3f}", "guessing gets 0.5, and a perfect ranking 1"),
+        Score("ROC AUC", f"{scores.roc_auc:.3f}", "1 is a perfect ranking; guessing gets 0.5"),
         Score(
             "Average precision",
             f"{scores.average_precision:.3f}",

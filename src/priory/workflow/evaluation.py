@@ -28,6 +28,8 @@ from priory.validation.cross_validation import (
 from priory.workflow.scores import Evaluation
 from priory.workflow.training import Recipe
 
+_MANY_LABELS = 500  # too many for a choice among four weights to flatter the scores
+
 
 def evaluate(model: Model, table: Table, y: Any) -> Evaluation | None:
     """The model's scores on the labeled rows, if there are any. An unknown label is a miss."""
@@ -91,13 +93,23 @@ def _held_out(
     if source.n_labeled < 2:
         raise InputError(f"cross-validation needs at least 2 labeled rows, not {source.n_labeled}")
     sample, n_folds = source.sample(MOST_SCORES // len(source.classes)), whole("folds", n_folds, 2)
-    if recipe.kind in ("naive", "augmented") and source.n_labeled == source.n_rows:
-        # The model being judged runs no EM, so its folds must not tune one on their hidden rows.
-        recipe = replace(recipe, options=recipe.options | {"unlabeled_weight": 0})
     probabilities = held_out_probabilities(
-        sample, source.classes, learner or recipe, recipe.folds(sample, n_folds)
+        sample, source.classes, learner or _settled(source, recipe), recipe.folds(sample, n_folds)
     )
     return sample.labels.index[sample.labels.labeled], probabilities
+
+
+def _settled(source: Source, recipe: Recipe) -> Recipe:
+    """With its unlabeled weight fixed, where that is fair. Each fold's choice takes 20 fits."""
+    if recipe.kind not in ("naive", "augmented"):
+        return recipe
+    if source.n_labeled == source.n_rows:
+        weight = 0.0  # the model being judged runs no EM, so nor do its folds on their hidden rows
+    elif source.n_labeled >= _MANY_LABELS:
+        weight = recipe(source).training.unlabeled_weight
+    else:
+        return recipe
+    return replace(recipe, options=recipe.options | {"unlabeled_weight": weight})
 
 
 def seen_before(model: Model, scores: Evaluation) -> str | None:

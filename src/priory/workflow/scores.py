@@ -185,7 +185,8 @@ class Evaluation:
         if len(present := self._present) < 2:
             return None
         own = self.sizes[present]
-        n_own, n_others = (size[:, 1] ** 2 / size[:, 2] for size in (own, own.sum(axis=0) - own))
+        rest = np.maximum(own.sum(axis=0) - own, own.min(axis=0))  # rounding may leave nothing
+        n_own, n_others = (size[:, 1] ** 2 / size[:, 2] for size in (own, rest))
         areas = self.histograms.roc_auc[present]
         return chance_p_value(areas, n_own, n_others, self.shares[present])
 
