@@ -24,7 +24,8 @@ from priory.model.model import Model
 from priory.model.ranking import rank
 from priory.report import terminal
 from priory.report.row_listing import telling_first
-from priory.workflow.evaluation import Evaluation, evaluate
+from priory.workflow.evaluation import evaluate
+from priory.workflow.scores import Evaluation
 from priory.workflow.training import Recipe
 
 _WITH_COLUMNS = ("csv", "parquet", "xlsx", "jsonl", "arff")

@@ -15,7 +15,8 @@ from priory.estimators.predictor import Predictor
 from priory.model.explanation import explain
 from priory.parallel import jobs
 from priory.workflow.audit import audit, verdicts
-from priory.workflow.evaluation import Evaluation, cross_validate, evaluate
+from priory.workflow.evaluation import cross_validate, evaluate
+from priory.workflow.scores import Evaluation
 from priory.workflow.suggestions import suggest
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from priory.data.labels import Labels
-from priory.data.source import Source
+from priory.data.source import MemorySource, Source
 from priory.data.table import Table
 from priory.errors import InputError
 from priory.kernels.arrays import Codes, Floats, Ints
@@ -17,15 +17,16 @@ from priory.model.curves import Curve, curves
 from priory.model.explanation import spelled
 from priory.model.model import Model
 from priory.report.overview import Overview
+from priory.validation.cross_validation import MOST_SCORES
 from priory.workflow.audit import audit
 from priory.workflow.evaluation import (
     Contribution,
-    Evaluation,
     contribution,
     cross_validate,
     seen_before,
 )
 from priory.workflow.leaks import leak_warning
+from priory.workflow.scores import Evaluation
 from priory.workflow.training import Recipe
 
 ROWS_TO_CHECK, MOST_CELLS = 20, 6
@@ -43,7 +44,7 @@ class Contents:
     overview: Overview
     curves: list[Curve]
     doubted: pl.DataFrame  # as `workflow.audit.verdicts` gives it
-    held_out: bool = False  # whether the scores are of hidden labels, not of the model itself
+    n_labeled: int | None = None  # in the rows that were cross-validated; None for a tested model
     unlabeled: Contribution | None = None
     warning: str | None = None
 
@@ -54,15 +55,15 @@ class Contents:
             raise InputError("every label is the same, so there is nothing to report")
         unlabeled = None
         if source.n_labeled * len(source.classes) > _MANY_SCORES and n_folds == _USUAL_FOLDS:
-            scores, doubted = _scored_by_audit(source, recipe)
+            model, scores, doubted = _from_audit(source, recipe)
         else:
             if source.n_labeled < source.n_rows:
                 unlabeled = contribution(source, recipe, n_folds)
             scores = unlabeled.using if unlabeled else cross_validate(source, recipe, n_folds)
-            doubted = audit(source, recipe)
-        model = recipe(source)
+            model, doubted = recipe(source), audit(source, recipe)
         relied_on = _relied_on(model, source.sample().table)
-        return cls(model, scores, *relied_on, doubted, True, unlabeled, leak_warning(source))
+        warning = leak_warning(source)
+        return cls(model, scores, *relied_on, doubted, source.n_labeled, unlabeled, warning)
 
     @classmethod
     def tested(
@@ -83,15 +84,17 @@ class Contents:
         return found[np.argsort(np.argsort(wanted))] if columns else found
 
 
-def _scored_by_audit(source: Source, recipe: Recipe) -> tuple[Evaluation, pl.DataFrame]:
-    """One set of held-out probabilities gives both the scores and the rows to check."""
+def _from_audit(source: Source, recipe: Recipe) -> tuple[Model, Evaluation, pl.DataFrame]:
+    """The audit's model and held-out probabilities serve the rest of the report too."""
+    sample = source.sample(MOST_SCORES // len(source.classes))
+    model = recipe(MemorySource(*sample, source.classes))
     found: list[Evaluation] = []
 
     def score(truth: Codes, logs: Floats) -> None:
         found.append(Evaluation.of(source.classes, truth, np.exp(logs)))
 
-    doubted = audit(source, recipe, also=score)
-    return found[0], doubted
+    doubted = audit(source, recipe, also=score, model=model)
+    return model, found[0], doubted
 
 
 def _cells(wanted: Ints, columns: list[int], table: Table, _: Labels) -> pl.DataFrame:

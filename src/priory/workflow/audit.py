@@ -32,22 +32,23 @@ def audit(
     recipe: Recipe,
     every_row: bool = False,
     also: Callable[[Codes, Floats], None] = lambda truth, logs: None,
+    model: Model | None = None,
 ) -> pl.DataFrame:
     """The frame of `verdicts` for all labeled rows.
 
-    `also` is shown the sample's labels and their held-out log probabilities.
+    `also` is shown the sample's labels and their held-out log probabilities. `model` spares a fit,
+    if it is the recipe's model of that sample.
     """
     if len(source.classes) < 2:
         found = "no row has a label" if source.n_labeled == 0 else "every label is the same"
         raise InputError(f"{found}, so there is nothing to audit")
     sample = source.sample(MOST_SCORES // len(source.classes))
     sampled, labeled = MemorySource(*sample, source.classes), sample.labels.labeled
-    model = None
     if recipe.kind == "auto":
         with serial_blas:
             logs = log(default.held_out_probabilities(sample, recipe.seed))
     else:
-        logs = _held_out(model := recipe(sampled), sampled, recipe)
+        logs = _held_out(model := model or recipe(sampled), sampled, recipe)
     also(sample.labels.index[labeled], logs)
     seen = sample.table.row_numbers(labeled)
     frame = _judged(source.classes, seen, sample.labels.index[labeled], logs, every_row)
