@@ -14,7 +14,7 @@ from timing import header, row
 
 from priory import AugmentedNaiveBayes, NaiveBayes
 from priory.data.source import MemorySource
-from priory.workflow.training import Recipe
+from priory.workflow.recipe import Recipe
 
 
 class Weighing(MemorySource):

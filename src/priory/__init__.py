@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from priory import textbook as textbook
     from priory.errors import InputError as InputError
     from priory.errors import LeakWarning as LeakWarning
+    from priory.errors import ShiftWarning as ShiftWarning
     from priory.estimators.default import Classifier as Classifier
     from priory.estimators.generative import AugmentedNaiveBayes as AugmentedNaiveBayes
     from priory.estimators.generative import NaiveBayes as NaiveBayes
@@ -28,6 +29,7 @@ _HOMES = {
     "InputError": "errors",
     "LabeledKFold": "estimators.splitting",
     "LeakWarning": "errors",
+    "ShiftWarning": "errors",
     "NaiveBayes": "estimators.generative",
     "NeuralClassifier": "estimators.neural",
     "NeuralRegressor": "estimators.neural",

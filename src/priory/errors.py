@@ -22,4 +22,8 @@ class CellError(InputError):
 
 
 class LeakWarning(UserWarning):
-    """A column all but gives the label away, so the model may fail on new rows."""
+    """Scores are too good: a column gives the label away, or the rows were learned from."""
+
+
+class ShiftWarning(UserWarning):
+    """A column is not what it was in training, so predictions are less sure."""

@@ -34,7 +34,7 @@ TWINS = {
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16 big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "cp1252": CLEAN.encode("cp1252"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip(),
@@ -157,7 +157,7 @@ def test_a_label_by_name_or_position(saved, label):
         ("\n \n", {}, "is empty"),
         (HEADER, {}, "no rows of data"),
         (bytes(range(256)), {}, "--encoding"),
-        (gzip.compress(CLEAN.encode())[:-20], {}, "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-20], {}, "cut short"),
         (CLEAN.encode("cp1252"), {"reading": Reading(encoding="utf-8")}, "not utf-8 throughout"),
     ],
 )

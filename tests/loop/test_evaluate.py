@@ -11,8 +11,8 @@ from sklearn import metrics
 from priory import InputError, NaiveBayes, load
 from priory.data.source import MemorySource
 from priory.workflow.evaluation import cross_validate
+from priory.workflow.recipe import Recipe
 from priory.workflow.scores import Evaluation
-from priory.workflow.training import Recipe
 
 
 def test_scores_match_scikit_learn():

@@ -15,7 +15,7 @@ from priory import AugmentedNaiveBayes, Classifier, NaiveBayes
 from priory.data.source import MemorySource
 from priory.model.curves import curves
 from priory.workflow.evaluation import contribution
-from priory.workflow.training import Recipe
+from priory.workflow.recipe import Recipe
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 HOSTILE = '"><img src=x><script>1</script>{{7*7}}\u202e'

@@ -45,14 +45,14 @@ def audit(
 
     file = steps.open_to_train(path, label, training, reading)
     output, recipe = findings.destination(output, file), steps.recipe(file, training)
-    with steps.learning(file, "Auditing") as source:
+    with steps.learning(file, training, "Auditing") as source:
         steps.require_labels(file, source)
         doubted = audited(source, recipe)
         order = [] if output else findings.telling_columns(file, source, recipe)
     console = terminal.err if output == "-" else terminal.out
     console.say(
         (terminal.clipped(file.name, 200), "bold"),
-        f": another class is likelier for {len(doubted):,} of {source.n_labeled:,} labels.",
+        f": {len(doubted):,} of {source.n_labeled:,} labels are probably wrong.",
     )
     if output:
         findings.write_rows(output, doubted[:number], file)

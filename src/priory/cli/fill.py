@@ -2,12 +2,11 @@ from typing import Annotated
 
 from typer import Option
 
+from priory.cli.answering import AnswerOptions
 from priory.cli.options import (
     File,
     FileOptions,
     Label,
-    MinConfidence,
-    Proba,
     Scheduler,
     TrainingOptions,
     grouped,
@@ -29,10 +28,9 @@ def fill(
     path: File,
     label: Label = None,
     output: Output = None,
-    min_confidence: MinConfidence = 0,
-    proba: Proba = False,
     scheduler: Scheduler = None,
     *,
+    answering: AnswerOptions,
     training: TrainingOptions,
     reading: FileOptions,
 ) -> None:
@@ -43,7 +41,7 @@ def fill(
 
     \b
     priory fill tickets.csv --label topic
-    priory fill customers.xlsx --label churn --ignore name --min-confidence 0.9 -o sure.xlsx
+    priory fill customers.xlsx --label churn --ignore name --accuracy 0.95 -o sure.xlsx
     """
     from priory.cli import steps
     from priory.cli.guesses import Guesser
@@ -57,10 +55,11 @@ def fill(
     console = terminal.err if output == "-" else terminal.out
     fitted, source = steps.trained(file, training, scheduler)
     show_training(console, file, source, fitted.assessed)
-    guesser = Guesser(fitted.model, file, min_confidence, proba)
+    guesser = Guesser(fitted.assessed, file, answering)
     said = set(file.notes)
     steps.deliver(output, steps.answered(file, "Filling", guesser.filled), file)
     terminal.show_notes(note for note in file.notes if note not in said)
+    terminal.show_notes(guesser.tally.changes)
     guesser.tally.show(console, "Filled")
     if source.n_labeled + file.n_guessed == source.n_rows:
         console.say("No label was blank, so there was nothing to fill.")

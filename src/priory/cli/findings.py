@@ -20,13 +20,14 @@ from priory.errors import InputError
 from priory.io.files import DataFile, check_output, write
 from priory.io.files.column_names import unique_names
 from priory.io.files.formats import format_class
+from priory.kernels.arrays import Floats
 from priory.model.model import Model
 from priory.model.ranking import rank
 from priory.report import terminal
 from priory.report.row_listing import telling_first
 from priory.workflow.evaluation import evaluate
+from priory.workflow.recipe import Recipe
 from priory.workflow.scores import Evaluation
-from priory.workflow.training import Recipe
 
 _WITH_COLUMNS = ("csv", "parquet", "xlsx", "jsonl", "arff")
 _FEW_COLUMNS, _RANKING_ROWS = 3, 500
@@ -63,12 +64,13 @@ def scored(
     model: Model,
     file: DataFile,
     also: Callable[[Table, Any], None] = lambda table, labels: None,
+    costs: Floats | None = None,
 ) -> Evaluation:
     """The model's scores on the file, a batch at a time. `also` is shown each batch."""
     total = None
     with working("Scoring") as update:
         for table, labels in tables_of(file, model, quick=True):
-            if part := evaluate(model, table, labels):
+            if part := evaluate(model, table, labels, costs):
                 total = total + part if total else part
             also(table, labels)
             update("Scoring", file.done)

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from priory.cli.answering import AnswerOptions, costs_of
 from priory.cli.steps import table_of
 from priory.data.labels import class_series
 from priory.data.table import Table
@@ -10,7 +11,7 @@ from priory.io.files import Batch, DataFile
 from priory.io.files.cells import unnamed
 from priory.io.files.column_names import unique_names
 from priory.io.files.datafile import fill_columns
-from priory.kernels.arrays import Floats, Ints
+from priory.model import answers as answering
 from priory.model.model import Model
 from priory.report.tally import Tally
 
@@ -18,10 +19,10 @@ _DIGITS = 4
 
 
 class Guesser:
-    def __init__(self, model: Model, file: DataFile, min_confidence: float, proba: bool) -> None:
-        self.model, self.file, self.proba = model, file, proba
-        self.classes = class_series(model.classes)
-        self.tally = Tally(self.classes.to_list(), min_confidence)
+    def __init__(self, model: Model, file: DataFile, options: AnswerOptions) -> None:
+        self.model, self.file, self.proba = model, file, options.proba
+        self.classes, self.costs = class_series(model.classes), costs_of(model, options.cost)
+        self.tally = Tally(model, options.min_confidence, options.accuracy)
 
     def predicted(self, batch: Batch) -> pl.DataFrame:
         """The batch's cells, then the prediction and its confidence."""
@@ -56,18 +57,12 @@ class Guesser:
         return new.zip_with(blank, old.cast(new.dtype))
 
     def _answers(self, table: Table) -> pl.DataFrame:
-        best, confidence = np.empty(table.n_rows, np.int64), np.empty(table.n_rows)
-        shares = np.empty((len(self.classes) * self.proba, table.n_rows))
-        for rows, probabilities in self.model.in_parts(table):
-            best[rows] = probabilities.argmax(axis=1)
-            confidence[rows] = np.take_along_axis(probabilities, best[rows, None], 1)[:, 0]
-            if self.proba:
-                shares[:, rows] = probabilities.T
-        confidence = confidence.round(_DIGITS)
-        columns = {"prediction": self._sure(best, confidence), "confidence": pl.Series(confidence)}
-        named = zip(self.classes, shares.round(_DIGITS + 2), strict=self.proba)
+        found = answering.answers(self.model, table, self.costs, self.proba)
+        found = found._replace(confidence=found.confidence.round(_DIGITS))
+        chosen = np.where(self.tally.add(found), found.chosen, len(self.classes))
+        columns = {
+            "prediction": self.classes.extend_constant(None, 1).gather(chosen),
+            "confidence": pl.Series(found.confidence),
+        }
+        named = zip(self.classes, found.probabilities.T.round(_DIGITS + 2), strict=self.proba)
         return pl.DataFrame(columns | {f"p_{name}": pl.Series(share) for name, share in named})
-
-    def _sure(self, best: Ints, confidence: Floats) -> pl.Series:
-        sure = self.tally.add(best, confidence)
-        return self.classes.extend_constant(None, 1).gather(np.where(sure, best, len(self.classes)))

@@ -19,8 +19,8 @@ from priory.io.files.messages import counted
 from priory.report.evidence_bars import percent
 from priory.report.row_listing import show_fields
 from priory.report.terminal import clipped, out, visible
+from priory.workflow.recipe import Recipe
 from priory.workflow.suggestions import suggest
-from priory.workflow.training import Recipe
 
 _ROUND = 10  # answers, after which the model learns anew
 _ALWAYS_LISTED = 12

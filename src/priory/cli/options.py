@@ -11,6 +11,8 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from priory.cli.answering import AnswerOptions
+
 # Paths are strings, since they may be globs or `-`.
 File = Annotated[
     str, Argument(metavar="FILE", help="A table or texts: a file, a folder, a quoted glob or -.")
@@ -22,11 +24,6 @@ Label = Annotated[
         "--label", "-l", metavar="COLUMN", help="The label column: a name, a position or 'last'."
     ),
 ]
-MinConfidence = Annotated[
-    float,
-    Option(min=0, max=1, metavar="P", help="Leave rows blank below this probability."),
-]
-Proba = Annotated[bool, Option("--proba", help="Add a column with each class's probability.")]
 Scheduler = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="Train on this Dask cluster, whose workers can read the files."),
@@ -81,6 +78,16 @@ class TrainingOptions:
         list[str] | None,
         Option(metavar="COLUMN=KIND", help="Override a guess: number, category, text or date."),
     ] = None
+    group: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Rows that share a value, such as a patient, go together."),
+    ] = None
+    time: Annotated[
+        str | None, Option(metavar="COLUMN", help="When each row is from; the model is for later.")
+    ] = None
+    weight: Annotated[
+        str | None, Option(metavar="COLUMN", help="How many rows each row counts as.")
+    ] = None
     seed: Annotated[int, Option(min=0, metavar="N", help="The seed of random choices.")] = 0
     jobs: Annotated[
         int | None, Option(min=1, metavar="N", help="How many threads.  [default: every core]")
@@ -96,12 +103,12 @@ def _threads(n_jobs: int | None) -> AbstractContextManager[None]:
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
-    """Let a command take `FileOptions` or `TrainingOptions` as one keyword-only parameter."""
+    """Let a command take a dataclass of options as one keyword-only parameter."""
     parameters = inspect.signature(command).parameters.values()
     groups = {
         parameter.name: parameter.annotation
         for parameter in parameters
-        if parameter.annotation in (FileOptions, TrainingOptions)
+        if parameter.annotation in (AnswerOptions, FileOptions, TrainingOptions)
     }
     flat = [parameter for parameter in parameters if parameter.name not in groups]
     for group in groups.values():

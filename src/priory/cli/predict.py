@@ -2,7 +2,8 @@ from typing import Annotated
 
 from typer import Option
 
-from priory.cli.options import File, FileOptions, MinConfidence, ModelFile, Proba, grouped
+from priory.cli.answering import AnswerOptions
+from priory.cli.options import File, FileOptions, ModelFile, grouped
 
 Output = Annotated[
     str,
@@ -21,9 +22,8 @@ def predict(
     model_path: ModelFile,
     path: File,
     output: Output = "-",
-    min_confidence: MinConfidence = 0,
-    proba: Proba = False,
     *,
+    answering: AnswerOptions,
     reading: FileOptions,
 ) -> None:
     """Add a prediction and its confidence to each row.
@@ -43,9 +43,11 @@ def predict(
     model = load(model_path)
     file = steps.open_to_predict(path, model, reading)
     check_output(output, file)
-    guesser = Guesser(model, file, min_confidence, proba)
+    guesser = Guesser(model, file, answering)
     steps.deliver(output, steps.answered(file, "Predicting", guesser.predicted), file)
-    terminal.show_notes(file.notes)
+    terminal.show_notes([*file.notes, *guesser.tally.changes])
     if output != "-":
         guesser.tally.show(terminal.out, "Predicted")
         terminal.out.say("Wrote ", (terminal.visible(output), "bold"))
+    else:
+        guesser.tally.show_left(terminal.err)

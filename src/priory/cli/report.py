@@ -61,7 +61,7 @@ def report(
     else:
         file = steps.open_to_train(first, label, training, reading)
         output = _page_name(output, file)
-        with steps.learning(file, "Cross-validating") as source:
+        with steps.learning(file, training, "Cross-validating") as source:
             steps.require_labels(file, source)
             recipe = steps.recipe(file, training)
             contents = Contents.cross_validated(source, recipe, folds)

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from priory.cli.options import FileOptions, TrainingOptions
 from priory.data.convert import as_table
 from priory.data.label_checks import refuse_unlikely_classes
 from priory.data.labels import class_series
-from priory.data.source import Source
+from priory.data.source import Sample, Source
 from priory.data.table import Table
 from priory.errors import InputError
 from priory.io.cluster import connected
@@ -28,7 +29,8 @@ from priory.io.files.model_columns import wants_of
 from priory.model.model import Model
 from priory.report import terminal
 from priory.workflow.leaks import leak_warning
-from priory.workflow.training import Fitted, Recipe, train
+from priory.workflow.recipe import Recipe
+from priory.workflow.training import Fitted, train
 
 Update = Callable[[str, float | None], None]
 
@@ -75,6 +77,8 @@ def open_to_train(
         if not equals:
             raise InputError(f"--type takes COLUMN=KIND, such as zip=category, not {given!r}")
         types[name] = kind.strip().lower()
+    for column, kind in ((training.group, "category"), (training.weight, "number")):
+        types = ({column: kind} if column else {}) | types
     file = _opened(path, reading, label=label, types=types)
     if file.label is None and needs_label:
         raise InputError(f"name the label column with --label; {file.name} has {file.names}")
@@ -90,7 +94,9 @@ def _listed(names: str) -> list[str]:
 
 
 @contextmanager
-def learning(file: DataFile, task: str, scheduler: str | None = None) -> Iterator[Source]:
+def learning(
+    file: DataFile, training: TrainingOptions, task: str, scheduler: str | None = None
+) -> Iterator[Source]:
     """The file's rows to learn from, with progress; afterward, notes and warnings about them."""
     doing, n_passes, so_far = f"Reading {file.name}", 1, 0.0
 
@@ -109,6 +115,9 @@ def learning(file: DataFile, task: str, scheduler: str | None = None) -> Iterato
         if file.types.get(file.label or "") != "category":
             remedy = f"pass --type {file.label}=category"
             refuse_unlikely_classes(source.classes, source.n_labeled, source.n_rows, remedy)
+        if training.weight:
+            column = file.names.find(training.weight)
+            source = source.mapped(partial(Sample.weighted_by, column=column))
         update(doing := task, None)
         yield source
         leak = leak_warning(source)
@@ -119,12 +128,14 @@ def learning(file: DataFile, task: str, scheduler: str | None = None) -> Iterato
 
 def recipe(file: DataFile, training: TrainingOptions) -> Recipe:
     """The model that the options ask for."""
-    kind, options = training.model, dict[str, Any](types=file.feature_types or None)
+    kind: str = training.model
+    options: dict[str, Any] = {"types": file.feature_types or None}
     if kind in ("auto", "neural"):
         options["random_state"] = training.seed
     elif kind != "naive":
-        return Recipe("augmented", options | {"structure": kind}, training.seed, file.label)
-    return Recipe(kind, options, training.seed, file.label)
+        kind, options["structure"] = "augmented", kind
+    group, time = (name and file.names.find(name) for name in (training.group, training.time))
+    return Recipe(kind, options, training.seed, file.label, group, time)
 
 
 def require_labels(file: DataFile, source: Source) -> None:
@@ -139,7 +150,7 @@ def trained(
     file: DataFile, training: TrainingOptions, scheduler: str | None = None
 ) -> tuple[Fitted, Source]:
     """Fit a model and estimate its accuracy."""
-    with learning(file, "Training", scheduler) as source:
+    with learning(file, training, "Training", scheduler) as source:
         require_labels(file, source)
         fitted = train(source, recipe(file, training))
         _ = fitted.assessed  # while the progress shows

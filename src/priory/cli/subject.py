@@ -33,7 +33,7 @@ def saved_model(path: str, training: TrainingOptions) -> "Model":
     from priory.model.storage.files import load
 
     model = load(path)
-    for option in ("model", "ignore", "type"):
+    for option in ("model", "ignore", "type", "group", "time", "weight"):
         if getattr(training, option) != getattr(TrainingOptions(), option):
             raise InputError(f"--{option} is for training, and {path} is already trained")
     return model

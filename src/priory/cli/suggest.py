@@ -66,7 +66,7 @@ def suggest(
         steps.recipe(file, training),
         terminal.err if output == "-" else terminal.out,
     )
-    with steps.learning(file, "Choosing rows") as source:
+    with steps.learning(file, training, "Choosing rows") as source:
         if source.n_labeled == source.n_rows:
             raise InputError(f"every row of {file.name} has a label, so there is none to suggest")
         order = findings.telling_columns(file, source, recipe) if interactive or not output else []

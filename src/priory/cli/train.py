@@ -44,6 +44,8 @@ def train(
     if output == "-" or format_by_extension(output) or Path(output).resolve() in inputs:
         raise InputError(f"{output} is no name for a model; -o takes one such as model.priory")
     fitted, source = steps.trained(file, training, scheduler)
-    show_training(terminal.out, file, source, fitted.assessed)
-    save(fitted.complete, output)
+    with steps.working("Testing on other rows"):
+        model = fitted.complete
+    show_training(terminal.out, file, source, model)
+    save(model, output)
     terminal.out.say("Saved ", (terminal.visible(output), "bold"))

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -46,6 +46,25 @@ class Sample(NamedTuple):
         rows = np.arange(self.table.n_rows)
         table = self.table if self.table.is_taken else self.table.take(rows)
         return Sample(table.with_schema(table.schema), self.labels[rows])
+
+    def ignoring(self, columns: Sequence[Any]) -> Sample:
+        if not columns:
+            return self
+        schema, kinds = self.table.schema, self.table.schema.kinds.copy()
+        kinds[list(map(schema.position, columns))] = Kind.IGNORE
+        return Sample(self.table.with_schema(replace(schema, kinds=kinds)), self.labels)
+
+    def weighted_by(self, column: Any) -> Sample:
+        """With the weights in this column, which is then ignored. Rows of weight 0 are dropped."""
+        at = self.table.schema.position(column)
+        weight = self.table.numbers(np.array([at]))[:, 0].copy()
+        weight[(self.labels.index < 0) & np.isnan(weight)] = 1  # an unlabeled row needs none
+        if (bad := np.flatnonzero(~((weight >= 0) & (weight < 1e100)))).size:
+            row, found = self.table.row_numbers(bad[:1])[0] + 1, weight[bad[0]]
+            what = "is blank" if np.isnan(found) else f"has {found:g}"
+            raise InputError(f"the weights in {column!r} must be 0 or more, but row {row:,} {what}")
+        sample = Sample(self.table, replace(self.labels, weight=weight)).ignoring([at])
+        return sample if weight.all() else sample.take(np.flatnonzero(weight))
 
     def bounded(self, limit: int) -> Sample:
         """About `limit` labeled rows and as many unlabeled ones, in order, with every class."""
@@ -88,6 +107,13 @@ class Source(ABC):
         """A sample that still fits once this many columns have their zeros filled in."""
         self.check_filling(n_columns)
         return self.sample(sample_limit(n_columns) if self.schema.sparse else None)
+
+    def mapped(self, change: Callable[[Sample], Sample]) -> Source:
+        """These rows, with `change` applied to any part of them. It must pickle."""
+        return Mapped(self, change)
+
+    def ignoring(self, columns: Sequence[Any]) -> Source:
+        return self.mapped(partial(Sample.ignoring, columns=columns))
 
     def keep(self, views: Iterable[View[Any]]) -> None:  # noqa: B027
         """A hint that many passes will read these views."""
@@ -156,6 +182,9 @@ class MemorySource(Source):
         schema = guess_kinds(self.sample(_TYPING_ROWS).table, types)
         return MemorySource(self.table.with_schema(schema), self.labels, self.classes)
 
+    def mapped(self, change: Callable[[Sample], Sample]) -> Source:
+        return MemorySource(*change(Sample(self.table, self.labels)), self.classes)
+
     def with_targets(self, targets: Floats) -> MemorySource:
         """For a regression. There is one for each of the caller's rows."""
         own = targets[self.table.row_numbers(np.arange(self.n_rows))]
@@ -189,23 +218,39 @@ class MemorySource(Source):
                     self.table.read(view)
 
 
-class LabeledRows(Source):
-    """Another source without its unlabeled rows."""
+class Mapped(Source):
+    """Another source, changed a batch at a time. Its sizes stay those of the whole."""
 
-    def __init__(self, whole: Source) -> None:
-        self._whole = whole
-        self.schema, self.classes = whole.schema, whole.classes
-        self.n_rows = self.n_labeled = whole.n_labeled
+    def __init__(self, whole: Source, change: Callable[[Sample], Sample]) -> None:
+        self._whole, self._change = whole, change
+        self.classes, self.n_rows, self.n_labeled = whole.classes, whole.n_rows, whole.n_labeled
+
+    @cached_property
+    def schema(self) -> Schema:  # type: ignore[override]
+        return self.sample().table.schema
 
     def sample(self, limit: int | None = None) -> Sample:
-        sample = self._whole.sample(limit)
-        return sample.take(sample.labels.labeled)
+        return self._change(self._whole.sample(limit))
 
     def reduce(
         self, work: Callable[[Table, Labels], Result], add: Callable[[Result, Result], Result]
     ) -> Result:
-        return self._whole.reduce(partial(_on_labeled, work), add)
+        return self._whole.reduce(partial(_changed, self._change, work), add)
 
 
-def _on_labeled(work: Callable[[Table, Labels], Result], table: Table, labels: Labels) -> Result:
-    return work(*Sample(table, labels).take(labels.labeled))
+def _changed(
+    change: Callable[[Sample], Sample], work: Callable[[Table, Labels], Result], *rows: Any
+) -> Result:
+    return work(*change(Sample(*rows)))
+
+
+class LabeledRows(Mapped):
+    """Another source without its unlabeled rows."""
+
+    def __init__(self, whole: Source) -> None:
+        super().__init__(whole, _labeled)
+        self.n_rows, self.schema = whole.n_labeled, whole.schema
+
+
+def _labeled(sample: Sample) -> Sample:
+    return sample.take(sample.labels.labeled)

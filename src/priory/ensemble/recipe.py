@@ -6,17 +6,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from priory.backprop.losses import softmax_cross_entropy
 from priory.data.folds import FoldPlan
-from priory.data.labels import Labels
 from priory.data.options import whole
 from priory.data.schema import Kind
-from priory.data.source import Sample, Source
-from priory.data.table import Table
+from priory.data.source import Mapped, MemorySource, Sample, Source
 from priory.ensemble import registry
 from priory.ensemble.class_weights import log_class_weights
 from priory.ensemble.stacking import Weights, learn_weights
@@ -25,16 +23,21 @@ from priory.experts.strings import with_telling_codes
 from priory.experts.tabular import FEW_LABELS, MANY_LABELS, SOME_LABELS
 from priory.experts.text.any_text import keeping_prior
 from priory.generative.counting import count
-from priory.kernels.arrays import Floats, Ints
+from priory.kernels.arrays import Floats
 from priory.kernels.softmax import softmax
 from priory.model.model import Model, Training
 from priory.parallel import run_all
-from priory.validation.cross_validation import MOST_SCORES, accuracy_and_interval, plan_folds
-
-Result = TypeVar("Result")
+from priory.validation.cross_validation import (
+    MOST_SCORES,
+    HeldOut,
+    Judged,
+)
+from priory.validation.drift import forward_check
+from priory.validation.structure import Structure
 
 _HOLDOUT_SHARE = 8  # one part in this many
 _HOLDOUT_ROWS, _HOLDOUT_SCORES = (800, 8_000), 2**19  # enough to judge a dozen weights
+_FEWEST_GROUPS = 40  # for a holdout; with fewer, each has to take its turn
 _MANY_TEXTS, _FEW_CLASSES = 6_000, 4  # short of these, the folds of text fit into spare lanes
 
 
@@ -46,45 +49,72 @@ class Stack(NamedTuple):
     weights: Weights
 
 
-def fit_default(source: Source, class_weight: Any = None, random_state: int | None = 0) -> Model:
+def fit_default(
+    source: Source,
+    class_weight: Any = None,
+    random_state: int | None = 0,
+    group: Any = None,
+    time: Any = None,
+) -> tuple[Model, Judged]:
     sample = source.sample(MOST_SCORES // len(source.classes))
-    emphasis = log_class_weights(class_weight, source.classes, sample.labels.class_weights())
-    sample, unit = _in_rows(sample)
-    plan, fits, weights = _stack(sample, random_state, every_row=False)
+    found, drift = Structure.of(sample, group, time), None
+    if sample.table.n_rows == source.n_rows:
+        sample, found = found.distinct(sample)
+        whole: Source = MemorySource(*sample, source.classes)
+    else:  # copies are still held out together, but their counts stay
+        sample, found = replace(found, sources=np.arange(len(found.sources))).distinct(sample)
+        whole = source
 
+    def judge(source: Source, found: Structure) -> tuple[Model, HeldOut]:
+        return _fit(source, source.sample(), found, random_state)
+
+    if found.times is not None and len(source.classes) > 1:
+        drift = forward_check(sample, source.classes, found, judge)
+    emphasis = log_class_weights(class_weight, source.classes, sample.labels.class_weights())
+    sharpness = drift.sharpness if drift else 1.0
+    model, held_out = _fit(whole, sample, found, random_state, sharpness, emphasis)
+    training = Training(source.n_rows, source.n_labeled)
+    return replace(model, training=training), Judged(sample, found, held_out, drift)
+
+
+def _fit(
+    source: Source,
+    sample: Sample,
+    found: Structure,
+    random_state: int | None,
+    sharpness: float = 1.0,
+    emphasis: Floats | float = 0.0,
+) -> tuple[Model, HeldOut]:
+    sample = (in_rows := _in_rows(sample))(sample)
+    plan, fits, weights = _stack(sample, found, random_state, every_row=False)
     used = [pair for pair in zip(fits, weights.terms, strict=True) if pair[1].any()]
     factors = [factor for fit, _ in used for factor in fit.factors]
-    counted = iter(count(_Rescaled(source, unit), factors).scorers() if factors else ())
-    tasks = [(fit, terms, list(islice(counted, len(fit.factors)))) for fit, terms in used]
+    counted = iter(count(Mapped(source, in_rows), factors).scorers() if factors else ())
+    tasks = [
+        (fit, sharpness * terms, list(islice(counted, len(fit.factors)))) for fit, terms in used
+    ]
     finished = run_all(lambda task: task[0].finish(*task[1:]), tasks)
     scorers = [scorer for some in finished for scorer in some]
 
-    training = Training(source.n_rows, source.n_labeled)
-    if source.n_labeled > 1:
-        labels = sample.labels[sample.labels.labeled[plan.validation]]
-        guesses = (weights.held_out + emphasis).argmax(axis=1)
-        accuracy, interval = _expected_accuracy(guesses, labels)
-        training = replace(training, expected_accuracy=accuracy, accuracy_interval=interval)
-    bias = weights.bias
+    totals = sample.labels.class_weights()
+    bias = sharpness * weights.bias + (1 - sharpness) * np.log(totals.clip(1e-12))
     if _is_text_alone(sample):
-        bias, scorers = keeping_prior(bias, scorers, sample.labels.class_weights())
-    schema = with_telling_codes(source.schema, scorers)
-    return Model(schema, source.classes, bias + emphasis, tuple(scorers), training=training)
+        bias, scorers = keeping_prior(bias, scorers, totals)
+    softmax(probabilities := weights.held_out + emphasis)
+    schema = with_telling_codes(sample.table.schema, scorers)
+    model = Model(schema, source.classes, bias + emphasis, tuple(scorers))
+    return model, HeldOut.of(sample, plan, probabilities)
 
 
-def held_out_probabilities(sample: Sample, random_state: int | None = 0) -> Floats:
+def held_out_probabilities(
+    sample: Sample, found: Structure, random_state: int | None = 0
+) -> Floats:
     """(labeled rows, classes): what the recipe makes of each row without knowing its label."""
-    plan, _, weights = _stack(_in_rows(sample)[0], random_state, every_row=True)
+    distinct, among = found.distinct(sample)
+    plan, _, weights = _stack(_in_rows(distinct)(distinct), among, random_state, every_row=True)
     scores = weights.held_out[np.argsort(plan.validation)]
     softmax(scores)
-    return scores
-
-
-def _expected_accuracy(guesses: Ints, labels: Labels) -> tuple[float, tuple[float, float]]:
-    """Never below chance: where nothing is learned, leaving a row out tips a tie against it."""
-    right, shares = guesses == labels.index, labels.class_weights() / labels.weight.sum()
-    better = max(right, shares[guesses], key=lambda hits: float(hits @ labels.weight))
-    return accuracy_and_interval(better.astype(np.float64), labels.weight)
+    return scores[found.originals]
 
 
 def _is_text_alone(sample: Sample) -> bool:
@@ -94,6 +124,7 @@ def _is_text_alone(sample: Sample) -> bool:
 def _sized(plan: FoldPlan, sample: Sample, every_row: bool) -> FoldPlan:
     """As many folds as pay for their time; with plenty of labels, a single holdout."""
     n_rows, n_classes = len(plan.turns), sample.labels.n_classes
+    every_row |= plan.n_groups < _FEWEST_GROUPS
     if _is_text_alone(sample):
         if every_row or n_rows < _MANY_TEXTS or n_classes <= _FEW_CLASSES:
             return plan
@@ -110,10 +141,10 @@ def _sized(plan: FoldPlan, sample: Sample, every_row: bool) -> FoldPlan:
     )
 
 
-def _stack(sample: Sample, random_state: int | None, every_row: bool) -> Stack:
+def _stack(sample: Sample, found: Structure, random_state: int | None, every_row: bool) -> Stack:
     seed = None if random_state is None else whole("random_state", random_state, 0)
     rng = np.random.default_rng(seed)
-    data = TrainingData(sample, _sized(plan_folds(sample, 5, rng), sample, every_row))
+    data = TrainingData(sample, _sized(found.plan(5, rng), sample, every_row))
     fits = registry.fit_experts(registry.EXPERTS, data, rng) if data.labels.n_classes > 1 else []
     held, totals = data.labels[data.plan.validation], data.labels.class_weights()
 
@@ -135,28 +166,10 @@ def _stack(sample: Sample, random_state: int | None, every_row: bool) -> Stack:
     return stack
 
 
-def _in_rows(sample: Sample) -> tuple[Sample, float]:
-    """With the mean labeled weight as the unit, so that priors count in rows on any scale."""
-    unit = float(sample.labels.weight[sample.labels.labeled].mean())
-    return _rescaled(Sample, unit, *sample), unit
+def _in_rows(sample: Sample) -> Callable[[Sample], Sample]:
+    """Makes the mean labeled weight the unit, so that priors count in rows on any scale."""
+    return partial(_divided, float(sample.labels.weight[sample.labels.labeled].mean()))
 
 
-class _Rescaled(Source):
-    """Another source, with its weights in that unit."""
-
-    def __init__(self, source: Source, unit: float) -> None:
-        self.source, self.unit = source, unit
-
-    def sample(self, limit: int | None = None) -> Sample:
-        return _rescaled(Sample, self.unit, *self.source.sample(limit))
-
-    def reduce(
-        self, work: Callable[[Table, Labels], Result], add: Callable[[Result, Result], Result]
-    ) -> Result:
-        return self.source.reduce(partial(_rescaled, work, self.unit), add)
-
-
-def _rescaled(
-    work: Callable[[Table, Labels], Result], unit: float, table: Table, labels: Labels
-) -> Result:
-    return work(table, replace(labels, weight=labels.weight / unit))
+def _divided(unit: float, sample: Sample) -> Sample:
+    return Sample(sample.table, replace(sample.labels, weight=sample.labels.weight / unit))

@@ -19,7 +19,8 @@ from priory.data.table import Table
 from priory.model.model import Model
 from priory.model.storage import files
 from priory.parallel import jobs
-from priory.workflow.training import Fitted, Recipe
+from priory.workflow.recipe import Recipe
+from priory.workflow.training import Fitted
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]

@@ -9,6 +9,7 @@ from typing import Any
 from priory.data.source import Source
 from priory.errors import LeakWarning
 from priory.estimators.loop import LoopMethods
+from priory.kernels.arrays import Floats
 from priory.workflow.leaks import leak_warning
 
 
@@ -29,12 +30,17 @@ class Classifier(LoopMethods):
         The same data and seed give the same model.
     n_jobs : int, optional
         Threads; by default, one for each core. It never changes a result.
+    group : str or int, optional
+        A column such as a patient's id. The model is for new groups: it holds each out whole, and
+        does not learn from the column.
+    time : str or int, optional
+        A column of dates or numbers. The model is for later rows.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
     expected_accuracy_ : float or None
-        The accuracy on held-out labels.
+        The accuracy on the unlabeled rows, or without any on new rows like the labeled ones.
     expected_accuracy_interval_ : tuple of two floats, or None
         Its 95% interval.
 
@@ -54,11 +60,29 @@ class Classifier(LoopMethods):
         class_weight: str | Mapping[Any, float] | None = None,
         random_state: int | None = 0,
         n_jobs: int | None = None,
+        *,
+        group: Any = None,
+        time: Any = None,
     ) -> None:
         self.types = types
         self.class_weight = class_weight
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.group = group
+        self.time = time
+
+    def novelty(self, X: Any) -> Floats:
+        """The chance that each row is of no known class.
+
+        Parameters
+        ----------
+        X : rows, as in `fit`
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
+        return self._answers(X).novelty
 
     def _review(self, source: Source) -> None:
         if leak := leak_warning(source):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,12 +11,12 @@ import polars as pl
 
 from priory.data.convert import as_table
 from priory.data.source import MemorySource, Source
-from priory.errors import InputError
+from priory.errors import InputError, LeakWarning
 from priory.estimators.predictor import Predictor
 from priory.model.explanation import explain
 from priory.parallel import jobs
 from priory.workflow.audit import audit, verdicts
-from priory.workflow.evaluation import cross_validate, evaluate
+from priory.workflow.evaluation import cross_validate, evaluate, seen_before
 from priory.workflow.scores import Evaluation
 from priory.workflow.suggestions import suggest
 
@@ -78,9 +79,12 @@ class LoopMethods(Predictor):
         Evaluation
             With `accuracy`, `log_loss`, `calibration_error`, `by_class`, `confusion` and more.
         """
-        with self._reading(X) as (model, table):
-            if (scores := evaluate(model, table, y)) is None:
+        with jobs(self.n_jobs):
+            model = self._fitted.assessed
+            if (scores := evaluate(model, self._table(X, model), y)) is None:
                 raise InputError("no row has a label, so there is nothing to score")
+        if warning := seen_before(model, scores):
+            warnings.warn(warning, LeakWarning, stacklevel=2)
         return scores
 
     def cross_validate(self, X: Any, y: Any, folds: int = 5) -> Evaluation:
@@ -153,7 +157,7 @@ class LoopMethods(Predictor):
 
         with jobs(self.n_jobs):
             if held_out:
-                model, table, scores = self.model_, self._table(X), self.evaluate(X, y)
+                model, table, scores = self._fitted.assessed, self._table(X), self.evaluate(X, y)
                 contents = Contents.tested(model, scores, table, verdicts(model, table, y))
                 source: Source = MemorySource.of(X, y, schema=model.schema, known=model.classes)
             else:

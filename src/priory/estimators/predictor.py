@@ -22,9 +22,10 @@ from priory.data.labels import (
 from priory.data.record import as_record
 from priory.data.series import is_categorical, is_partitioned
 from priory.data.source import MemorySource, Source
-from priory.errors import InputError
+from priory.errors import InputError, ShiftWarning
 from priory.estimators.base import Estimator
 from priory.kernels.arrays import Floats
+from priory.model.answers import Answers, answers, changed_columns, cutoff_for
 from priory.parallel import jobs
 from priory.workflow.training import train
 
@@ -81,7 +82,7 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     @property
     def expected_accuracy_(self) -> float | None:
-        """The accuracy on held-out labels; None with too few of them, and after an update."""
+        """On the unlabeled rows, or else on new ones. None with one label, and after an update."""
         with jobs(self.n_jobs):
             return self._fitted.assessed.training.expected_accuracy
 
@@ -169,6 +170,48 @@ class Predictor(ClassifierMixin, Estimator):  # type: ignore[misc]
         model = self.model_
         (probabilities,) = model.predict_proba(as_record(row, model.schema)).tolist()
         return dict(zip(model.classes.tolist(), probabilities, strict=True))
+
+    def confidence(self, X: Any) -> Floats:
+        """The chance that `predict` is right, given that a row may be of no known class.
+
+        It is at most the top probability. Blank cells, unseen levels and values far out of range
+        lower it, as far as their columns count.
+
+        Parameters
+        ----------
+        X : rows, as in `fit`
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
+        return self._answers(X).confidence
+
+    def _answers(self, X: Any) -> Answers:
+        with jobs(self.n_jobs):
+            model = self._fitted.assessed
+            found = answers(model, self._table(X, model))
+        for change in changed_columns(model, found.unusual):
+            warnings.warn(change, ShiftWarning, stacklevel=3)
+        return found
+
+    def confidence_for(self, accuracy: float) -> float:
+        """The least `confidence` at which predictions are at least this accurate.
+
+        It comes from a bound on the accuracy of held-out labels that holds nine times in ten.
+
+        Parameters
+        ----------
+        accuracy : float
+            From 0 to 1.
+
+        Returns
+        -------
+        float
+            Infinity, which no row reaches, if the labels are too few to promise that much.
+        """
+        with jobs(self.n_jobs):
+            return cutoff_for(self._fitted.assessed, accuracy)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the labeled rows.

@@ -16,6 +16,8 @@ from priory.kernels.arrays import Ints
 class LabeledKFold(BaseCrossValidator):  # type: ignore[misc]
     """Shuffled, stratified folds of the labeled rows. Unlabeled rows train in every fold.
 
+    With `groups`, given to `split`, the labeled rows of a group are tested together.
+
     Parameters
     ----------
     n_splits : int, default=5
@@ -37,9 +39,21 @@ class LabeledKFold(BaseCrossValidator):  # type: ignore[misc]
     def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:
         _, index = encode_labels(y)
         labeled, n_folds = np.flatnonzero(index >= 0), whole("n_splits", self.n_splits, 2)
-        plan = FoldPlan.of(index[labeled], n_folds, self.random_state)
+        plan = FoldPlan.of(
+            index[labeled], n_folds, self.random_state, _numbered(groups, len(index), labeled)
+        )
         folds = [labeled[part] for part in plan.parts]
         if len(folds) < self.n_splits:
-            raise InputError(f"{self.n_splits} folds need as many labeled rows, not {len(folds)}")
+            what = "rows" if groups is None else "groups"
+            raise InputError(f"{self.n_splits} folds need as many labeled {what}, not {len(folds)}")
         for test in folds:
             yield np.delete(np.arange(len(index)), test), test
+
+
+def _numbered(groups: Any, n_rows: int, labeled: Ints) -> Ints | None:
+    """A row without a group is one of its own."""
+    if groups is None:
+        return None
+    if len(index := encode_labels(groups)[1]) != n_rows:
+        raise InputError(f"y has {n_rows:,} labels, but there are {len(index):,} groups")
+    return np.where(index < 0, -1 - np.arange(n_rows), index)[labeled]

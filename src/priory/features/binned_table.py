@@ -18,7 +18,7 @@ from priory.features.categorical.levels import Levels
 from priory.features.numeric.bins import Bins, edges_at, quantile_cuts, weighted_values
 from priory.features.numeric.calendar import Calendar
 from priory.features.text.components import TextComponents
-from priory.features.views import CodeView, Joined
+from priory.features.views import CodeView, DenseView, Joined
 from priory.kernels.arrays import Bytes, Codes, Flags, Floats, Ints, Singles
 from priory.kernels.jit import kernel
 
@@ -65,7 +65,7 @@ class ByteCodes(View[Bytes]):
 
 @stored("features")
 @dataclass(frozen=True, eq=False)
-class Features(View[Singles]):
+class Features(DenseView):
     """(rows, features): a bounded, standardized score for each number and indicators for levels.
 
     Each code of each column sets one feature, `places[cell]`, to `amounts[cell]`.

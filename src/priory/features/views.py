@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
 from priory.data.schema import Schema
 from priory.data.stored import require, stored
 from priory.data.table import Table, View
-from priory.kernels.arrays import Codes, Ints
+from priory.kernels.arrays import Codes, Ints, Singles
 
 if TYPE_CHECKING:
     import polars as pl
+
+
+Found = TypeVar("Found")
 
 
 class Keyed(ABC):
@@ -33,6 +37,32 @@ class Keyed(ABC):
     @abstractmethod
     def survey(self, table: Table) -> Self:
         """The same view over (at least) the keys that this table holds."""
+
+
+class DenseView(View[Singles]):
+    """Gives (rows, features) numbers, in which similar rows lie close."""
+
+    is_direction: ClassVar[bool] = False  # whether only a row's direction counts, as in a text's
+
+    @property
+    @abstractmethod
+    def n_features(self) -> int: ...
+
+
+def views_in(part: object, kind: Callable[..., Found]) -> list[Found]:
+    """The distinct views of this kind that scorers, or other stored parts, are made of."""
+    found: dict[int, Any] = {}
+
+    def visit(part: object) -> None:
+        if id(part) not in found:
+            found[id(part)] = part
+            if is_dataclass(part):
+                part = tuple(getattr(part, field.name) for field in fields(part))
+            for each in part if isinstance(part, tuple) else ():
+                visit(each)
+
+    visit(part)
+    return [each for each in found.values() if isinstance(each, kind)]  # type: ignore[arg-type]
 
 
 class CodeView(View[Codes]):

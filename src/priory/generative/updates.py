@@ -118,7 +118,13 @@ def _estimated(model: Model, classes: Classes, summary: Summary, training: Train
     with serial_blas:
         scorers = summary.scorers()
     return replace(
-        model, classes=classes, bias=bias, scorers=scorers, summary=summary, training=training
+        model,
+        classes=classes,
+        bias=bias,
+        scorers=scorers,
+        summary=summary,
+        training=training,
+        assessment=None,
     )
 
 

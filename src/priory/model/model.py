@@ -18,6 +18,7 @@ from priory.kernels.arrays import Floats, Ints
 from priory.kernels.softmax import fill_rows, most_probable, softmax
 from priory.likelihoods.base import Scorer
 from priory.likelihoods.summary import Summary
+from priory.model.assessment import Assessment
 from priory.parallel import run_all, serial_blas
 
 _MOST_PROBABILITIES = 2**22
@@ -55,11 +56,12 @@ class Model:
     classes: Classes
     bias: Floats  # also the scores of a row that is impossible in every class
     scorers: tuple[Scorer[Any], ...]
-    kind: str = "naive"  # as in `workflow.training.Recipe`
+    kind: str = "naive"  # as in `workflow.recipe.Recipe`
     options: dict[str, Any] = field(default_factory=dict)  # likewise
     training: Training = field(default_factory=Training)
     summary: Summary | None = None  # for a model that can sample, and perhaps learn further rows
     ranking: Ranking | None = None  # for one that cannot: taken from some training rows
+    assessment: Assessment | None = None
 
     def predict_proba(self, table: Table) -> Floats:
         """(rows, classes)."""
@@ -113,14 +115,17 @@ class Model:
         return scores
 
     def each_block(
-        self, table: Table, work: Callable[[Table, slice], Any], larger: int = 1
+        self, table: Table, work: Callable[[Table, slice], Any], larger: int = 1, extra: int = 0
     ) -> list[Any]:
-        """Call `work` on each block of the table, and its rows' place there, on all threads."""
+        """Call `work` on each block of the table, and its rows' place there, on all threads.
+
+        Blocks are `larger` times the usual size, or leave room for `extra` cells a row.
+        """
         if table.n_rows <= _FEW_ROWS:
             return [work(table, slice(None))] if table.n_rows else []
         width = sum(scorer.view.width(table) for scorer in self.scorers) + len(self.classes)
         with serial_blas:
-            if len(spans := blocks_of(table.n_rows, width // larger)) == 1:
+            if len(spans := blocks_of(table.n_rows, (width + extra) // larger)) == 1:
                 return [work(table, slice(None))]
             return run_all(lambda span: work(table.slice(*span), slice(*span)), spans)
 
@@ -142,6 +147,8 @@ class Model:
             scorer.check(self.schema, n_classes)
         if self.summary is not None:
             self.summary.check(self.schema, n_classes)
+        if self.assessment is not None:
+            self.assessment.check(self.schema, n_classes)
         if self.ranking is not None:
             require(all(0 <= word[0] < n_classes for word in self.ranking.words), "ranking")
 

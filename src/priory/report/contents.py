@@ -26,8 +26,9 @@ from priory.workflow.evaluation import (
     seen_before,
 )
 from priory.workflow.leaks import leak_warning
+from priory.workflow.recipe import Recipe
 from priory.workflow.scores import Evaluation
-from priory.workflow.training import Recipe
+from priory.workflow.training import train
 
 ROWS_TO_CHECK, MOST_CELLS = 20, 6
 
@@ -60,7 +61,7 @@ class Contents:
             if source.n_labeled < source.n_rows:
                 unlabeled = contribution(source, recipe, n_folds)
             scores = unlabeled.using if unlabeled else cross_validate(source, recipe, n_folds)
-            model, doubted = recipe(source), audit(source, recipe)
+            model, doubted = train(source, recipe).assessed, audit(source, recipe)
         relied_on = _relied_on(model, source.sample().table)
         warning = leak_warning(source)
         return cls(model, scores, *relied_on, doubted, source.n_labeled, unlabeled, warning)

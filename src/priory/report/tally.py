@@ -1,11 +1,13 @@
 """Counts of the predictions that `fill` and `predict` made, for their summary."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from rich.text import Text
 
-from priory.kernels.arrays import Flags, Floats, Ints
+from priory.kernels.arrays import Flags
+from priory.model.answers import NEW, Answers, changed_columns, cutoff_for
+from priory.model.model import Model
 from priory.report.terminal import SafeConsole, table
 from priory.report.training_summary import class_counts
 
@@ -16,17 +18,27 @@ _BAR = 30
 class Tally:
     """Counts answers by class and by confidence, batch after batch."""
 
-    def __init__(self, classes: Sequence[object], min_confidence: float) -> None:
-        self.classes, self.min_confidence = classes, min_confidence
-        self.by_class = np.zeros(len(classes), np.int64)
+    def __init__(self, model: Model, min_confidence: float, accuracy: float | None = None) -> None:
+        self.model, self.classes, self.accuracy = model, model.classes.tolist(), accuracy
+        promised = 0.0 if accuracy is None else cutoff_for(model, accuracy)
+        self.cutoff = max(min_confidence, round(promised, 4))
+        self.by_class = np.zeros(len(self.classes), np.int64)
         self.by_band = np.zeros(len(_BANDS), np.int64)
-        self.n_doubtful = 0
+        self.n_doubtful = self.n_new = 0
+        self._unusual: Any = 0
 
-    def add(self, best: Ints, confidence: Floats) -> Flags:
+    @property
+    def changes(self) -> list[str]:
+        """The columns that have changed since training."""
+        return changed_columns(self.model, self._unusual) if np.any(self._unusual) else []
+
+    def add(self, answers: Answers) -> Flags:
         """Count these answers, and tell which are confident enough to give."""
-        sure = confidence >= self.min_confidence
+        sure = (confidence := answers.confidence) >= self.cutoff
         self.n_doubtful += len(sure) - int(np.count_nonzero(sure))
-        self.by_class += np.bincount(best[sure], minlength=len(self.classes))
+        self.n_new += int(np.count_nonzero(answers.novelty >= NEW))
+        self._unusual = self._unusual + answers.unusual
+        self.by_class += np.bincount(answers.chosen[sure], minlength=len(self.classes))
         at_least = [np.count_nonzero(sure & (confidence >= low)) for low in _BANDS.values()]
         self.by_band += np.diff(at_least, prepend=0)
         return sure
@@ -43,7 +55,23 @@ class Tally:
                 if n
             ]
             console.print(table(["", "", ""], rows, right=[1]))
-        if self.n_doubtful:
+        self.show_left(console)
+
+    def show_left(self, console: SafeConsole) -> None:
+        """What was not answered, or should not have been."""
+        n_sure = int(self.by_class.sum())
+        if self.accuracy is not None and self.cutoff > 1:
             console.say(
-                f"Left {self.n_doubtful:,} blank, with confidence under {self.min_confidence:g}."
+                f"The labels so far cannot promise {100 * self.accuracy:g}% for any row, so all "
+                f"{self.n_doubtful:,} are left blank. Label more rows, or ask for less."
             )
+        elif self.accuracy is not None:
+            console.say(
+                f"{n_sure:,} of {n_sure + self.n_doubtful:,} rows can be answered with an accuracy "
+                f"of {100 * self.accuracy:g}% or more."
+            )
+        if self.n_doubtful and self.cutoff <= 1:
+            console.say(f"Left {self.n_doubtful:,} blank, with confidence under {self.cutoff:g}.")
+        if self.n_new:
+            rows = "1 row fits" if self.n_new == 1 else f"{self.n_new:,} rows fit"
+            console.say(f"{rows} no known class; `priory suggest` brings such rows up.")

@@ -10,7 +10,7 @@ from priory.io.files import DataFile
 from priory.io.files.messages import counted
 from priory.kernels.arrays import Ints
 from priory.model.model import Model
-from priory.report.terminal import SafeConsole, clipped, show_notes, table
+from priory.report.terminal import SafeConsole, clipped, show_notes, table, visible
 
 _KINDS = {
     Kind.NUMBER: "numbers",
@@ -41,17 +41,30 @@ def show_training(console: SafeConsole, file: DataFile, source: Source, model: M
     classes = class_counts(source.classes.tolist(), counts, counts.sum() < source.n_labeled)
     lines = [("label", f"{file.label}: {classes}"), *_columns(file, model.schema)]
     console.print(table(["", ""], [(f"  {what}", which) for what, which in lines]))
-    accuracy, interval = model.training.expected_accuracy, model.training.accuracy_interval
     if len(counts) == 1:
         show_notes(["Every label is the same, so every row will get it. Label some of each class."])
-    elif accuracy is not None and interval is not None:
-        digits = 1 if interval[1] - interval[0] < 0.05 else 0
-        best, low, high = (f"{share:.{digits}%}" for share in (accuracy, *interval))
-        console.say(
-            (f"Expected accuracy {best}", "bold"),
-            f" ({low} to {high}) on held-out labels; "
-            f"the commonest class alone gets {counts.max() / counts.sum():.{digits}%}.",
-        )
+    else:
+        show_expectations(console, model, counts.max() / counts.sum())
+
+
+def show_expectations(console: SafeConsole, model: Model, baseline: float | None = None) -> None:
+    """The expected accuracy, which rows it is about, and what was found about them."""
+    accuracy, interval = model.training.expected_accuracy, model.training.accuracy_interval
+    if accuracy is None or interval is None or (assessment := model.assessment) is None:
+        return
+    best, rest = _percents(accuracy, *interval)
+    alone = "" if baseline is None else f"; the commonest class has {baseline:.0%} of the labels"
+    console.say(
+        (f"Expected accuracy {best}", "bold"), visible(f" {rest} on {assessment.scope}{alone}.")
+    )
+    for rows, *figures in assessment.outlooks:
+        console.say(visible(f"On {rows}, expect {' '.join(_percents(*figures))}."))
+    show_notes(assessment.notes)
+
+
+def _percents(accuracy: float, low: float, high: float) -> tuple[str, str]:
+    digits = 1 if high - low < 0.05 else 0
+    return f"{accuracy:.{digits}%}", f"({low:.{digits}%} to {high:.{digits}%})"
 
 
 def _columns(file: DataFile, schema: Schema) -> list[tuple[str, str]]:

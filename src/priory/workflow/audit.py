@@ -20,8 +20,11 @@ from priory.likelihoods.base import log
 from priory.model.model import Model
 from priory.parallel import serial_blas
 from priory.validation.cross_validation import MOST_SCORES, held_out_probabilities
-from priory.workflow.training import Recipe
+from priory.workflow.recipe import Recipe
+from priory.workflow.scores import Evaluation
 
+_ODDS, _EVIDENCE = 3, 2  # for the other class over the label: in all, and beyond their shares
+_ENOUGH_TO_TELL = 30  # labels, for a test against guessing to have any power
 _REFITS = 10
 _MOST_SUBTRACTIONS = 200
 _SUBTRACTED_CELLS = 2**24  # over all of them
@@ -46,12 +49,18 @@ def audit(
     sampled, labeled = MemorySource(*sample, source.classes), sample.labels.labeled
     if recipe.kind == "auto":
         with serial_blas:
-            logs = log(default.held_out_probabilities(sample, recipe.seed))
+            logs = log(
+                default.held_out_probabilities(sample, recipe.structure(sample), recipe.seed)
+            )
     else:
         logs = _held_out(model := model or recipe(sampled), sampled, recipe)
     also(sample.labels.index[labeled], logs)
     seen = sample.table.row_numbers(labeled)
-    frame = _judged(source.classes, seen, sample.labels.index[labeled], logs, every_row)
+    frame = _judged(
+        source.classes, seen, sample.labels.index[labeled], logs, _shares(sample.labels), every_row
+    )
+    if not every_row and _is_guessing(source.classes, sample.labels[labeled], logs):
+        return _in_order(frame.clear())
     if len(labeled) < source.n_labeled:
         rest = partial(_beyond_sample, model or recipe(sampled), seen, every_row)
         frame = frame.vstack(source.reduce(rest, pl.DataFrame.vstack))
@@ -59,7 +68,7 @@ def audit(
 
 
 def verdicts(model: Model, table: Table, y: Any) -> pl.DataFrame:
-    """The rows for which the model finds another class likelier, least probable label first.
+    """The rows whose label the model finds probably wrong, least probable label first.
 
     The columns are row, label, probability (of the label), likelier and confidence (in that).
     """
@@ -79,7 +88,7 @@ def _held_out(model: Model, source: MemorySource, recipe: Recipe) -> Floats:
         return left_out_logs(model, sample, recipe.folds(sample, n_folds))
     # EM spreads a label to its neighbors, from whom only a new fit can take it back.
     plan = recipe.folds(sample, _REFITS)
-    return log(held_out_probabilities(sample, source.classes, Recipe.like(model), plan))
+    return log(held_out_probabilities(sample, source.classes, recipe.settled(model), plan))
 
 
 def _beyond_sample(
@@ -91,23 +100,41 @@ def _beyond_sample(
 
 def _judged_by(model: Model, table: Table, index: Codes, every_row: bool) -> pl.DataFrame:
     labeled, frames = np.flatnonzero(index >= 0), []
+    shares = model.assessment.shares if model.assessment else np.ones(len(model.classes))
     for rows in np.array_split(labeled, 1 + len(labeled) * len(model.classes) // MOST_SCORES):
         logs = model.predict_log_proba(table.take(rows))
-        frames.append(_judged(model.classes, table.row_numbers(rows), index[rows], logs, every_row))
+        numbers = table.row_numbers(rows)
+        frames.append(_judged(model.classes, numbers, index[rows], logs, shares, every_row))
     return pl.concat(frames)
 
 
 def _judged(
-    classes: Classes, rows: Ints, index: Codes, logs: Floats, every_row: bool
+    classes: Classes, rows: Ints, index: Codes, logs: Floats, shares: Floats, every_row: bool
 ) -> pl.DataFrame:
     """The label's probability stays a logarithm, since naive models round many to zero."""
     names, each, best = class_series(classes), np.arange(len(rows)), logs.argmax(axis=1)
     own, highest = logs[each, index], logs[each, best]
     frame = pl.DataFrame({"row": rows, "label": names.gather(index), "probability": own})
     rival = pl.DataFrame({"likelier": names.gather(best), "confidence": np.exp(highest)})
-    doubted = pl.Series(highest > own)
-    frame = frame.hstack(rival.select(pl.when(doubted).then(pl.all()).name.keep()))
+    frame = frame.hstack(rival.select(pl.when(pl.Series(highest > own)).then(pl.all()).name.keep()))
+    # A hard row is not a wrong one, nor is a row of a rare class that looks like any other.
+    with np.errstate(invalid="ignore"):
+        odds = highest - own
+        evidence = odds - log(shares[best]) + log(shares[index])
+    doubted = (highest >= np.log(0.5)) & (odds >= np.log(_ODDS)) & (evidence >= np.log(_EVIDENCE))
     return frame if every_row else frame.filter(doubted)
+
+
+def _shares(labels: Labels) -> Floats:
+    """Where many classes have one row, those get 0: they are new classes, not slips."""
+    alone = labels.class_rows() == 1
+    return labels.class_weights() * ~(alone & (alone.sum() > 2 + labels.class_rows().sum() / 50))
+
+
+def _is_guessing(classes: Classes, labels: Labels, logs: Floats) -> bool:
+    if len(labels) < _ENOUGH_TO_TELL:
+        return False
+    return Evaluation.of(classes, labels.index, np.exp(logs)).beats_guessing is False
 
 
 def _in_order(frame: pl.DataFrame) -> pl.DataFrame:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from priory.data.labels import (
+    Labels,
     positions,
     read_labels,
     renumbered,
@@ -18,20 +19,25 @@ from priory.data.options import whole
 from priory.data.source import LabeledRows, Source
 from priory.data.table import Table
 from priory.errors import InputError
-from priory.kernels.arrays import Codes, Floats
+from priory.kernels.arrays import Floats
+from priory.model.answers import answers
+from priory.model.assessment import LIKE_THE_LABELED
 from priory.model.model import Model
 from priory.validation.cross_validation import (
     MOST_SCORES,
     Learner,
     held_out_probabilities,
 )
+from priory.validation.prints import share_found
+from priory.workflow.recipe import Recipe
 from priory.workflow.scores import Evaluation
-from priory.workflow.training import Recipe
+
+_LEARNED = 0.3  # of the scored rows; fewer may equal a training row by chance
 
 _MANY_LABELS = 500  # too many for a choice among four weights to flatter the scores
 
 
-def evaluate(model: Model, table: Table, y: Any) -> Evaluation | None:
+def evaluate(model: Model, table: Table, y: Any, costs: Floats | None = None) -> Evaluation | None:
     """The model's scores on the labeled rows, if there are any. An unknown label is a miss."""
     found, index = read_labels(y, model.classes)
     require_one_label_a_row(table.n_rows, len(index))
@@ -46,18 +52,39 @@ def evaluate(model: Model, table: Table, y: Any) -> Evaluation | None:
     classes = united(model.classes, unknown)
     truth, places = renumbered(index, found, classes), positions(model.classes, classes)
     total = None
-    for rows, probabilities in model.in_parts(table):
-        if len(unknown):
-            known, probabilities = probabilities, np.zeros((len(probabilities), len(classes)))
-            probabilities[:, places] = known
-        part = Evaluation.of(classes, truth[rows], probabilities)
+    step = max(MOST_SCORES // len(classes), 1)
+    for start in range(0, table.n_rows, step):
+        said = answers(model, table.slice(start, start + step), costs, probabilities=True)
+        probabilities = np.zeros((len(said.chosen), len(classes)))
+        probabilities[:, places] = said.probabilities
+        own = truth[start : start + step]
+        part = Evaluation.of(
+            classes, own, probabilities, None, places[said.chosen], said.confidence
+        )
         total = part if total is None else total + part
-    return total and replace(total, unknown=frozenset(unknown.tolist()))
+    learned = share_found(model.assessment.prints, table) if model.assessment else 0.0
+    n_learned = round(learned * model.training.n_labeled)
+    return total and replace(total, unknown=frozenset(unknown.tolist()), n_learned=n_learned)
 
 
-def cross_validate(source: Source, recipe: Recipe, n_folds: int = 5) -> Evaluation:
+def cross_validate(
+    source: Source, recipe: Recipe, n_folds: int = 5, costs: Floats | None = None
+) -> Evaluation:
     """Scores on held-out labels of the source's sample. Every fit keeps the unlabeled rows."""
-    return Evaluation.of(source.classes, *_held_out(source, recipe, n_folds))
+    labels, shares = _held_out(source, recipe, n_folds)
+    decisions = None if costs is None else (shares * costs).argmax(axis=1)
+    return Evaluation.of(source.classes, labels.index, shares, labels.weight, decisions)
+
+
+def expectation_of(model: Model | None) -> dict[str, Any]:
+    """What to expect of the rows that it is for, where that differs from held-out labels."""
+    if model is None or model.assessment is None or model.assessment.scope == LIKE_THE_LABELED:
+        return {}
+    return {
+        "expected_accuracy": model.training.expected_accuracy,
+        "expected_accuracy_interval": model.training.accuracy_interval,
+        "expected_on": model.assessment.scope,
+    }
 
 
 class Contribution(NamedTuple):
@@ -80,23 +107,29 @@ def contribution(source: Source, recipe: Recipe, n_folds: int) -> Contribution:
     def supervised(fold: Source) -> Model:
         return recipe(LabeledRows(fold))
 
-    truth, using = _held_out(source, recipe, n_folds)
+    labels, using = _held_out(source, recipe, n_folds)
+    truth = labels.index
     _, without = _held_out(source, recipe, n_folds, supervised)
     gains = (using.argmax(axis=1) == truth).astype(int) - (without.argmax(axis=1) == truth)
-    both = (Evaluation.of(source.classes, truth, shares) for shares in (using, without))
+    both = (
+        Evaluation.of(source.classes, truth, shares, labels.weight) for shares in (using, without)
+    )
     return Contribution(next(both), next(both), int(np.sum(gains > 0)), int(np.sum(gains < 0)))
 
 
 def _held_out(
     source: Source, recipe: Recipe, n_folds: int, learner: Learner | None = None
-) -> tuple[Codes, Floats]:
+) -> tuple[Labels, Floats]:
     if source.n_labeled < 2:
         raise InputError(f"cross-validation needs at least 2 labeled rows, not {source.n_labeled}")
     sample, n_folds = source.sample(MOST_SCORES // len(source.classes)), whole("folds", n_folds, 2)
+    # Copies count once. The columns of groups stay, since each fit is told of them by name.
+    sample, found = replace(recipe.structure(sample), unused=()).distinct(sample)
+    plan = found.plan(n_folds, recipe.seed or 0)
     probabilities = held_out_probabilities(
-        sample, source.classes, learner or _settled(source, recipe), recipe.folds(sample, n_folds)
+        sample, source.classes, learner or _settled(source, recipe), plan
     )
-    return sample.labels.index[sample.labels.labeled], probabilities
+    return sample.labels[sample.labels.labeled], probabilities
 
 
 def _settled(source: Source, recipe: Recipe) -> Recipe:
@@ -113,10 +146,14 @@ def _settled(source: Source, recipe: Recipe) -> Recipe:
 
 
 def seen_before(model: Model, scores: Evaluation) -> str | None:
-    """A warning, where the rows may well be those of training."""
-    if scores.n_rows != model.training.n_labeled:
-        return None
-    return (
-        f"The model too learned from {scores.n_rows:,} labels. If these are the same rows, the "
-        "scores are too high; cross-validate on them instead."
-    )
+    """A warning, where the model learned from these rows."""
+    remedy = "so the scores are too high; score it on other rows, or cross-validate on these."
+    if model.assessment is not None and len(model.assessment.prints):
+        share = min(scores.n_learned / scores.n_rows, 1)
+        some = "these rows" if share > 0.9 else f"about {round(share, 1):.0%} of these rows"
+        return f"The model learned from {some}, {remedy}" if share >= _LEARNED else None
+    if scores.n_rows == model.training.n_labeled:
+        return (
+            f"The model too learned from {scores.n_rows:,} labels. These may be the same, {remedy}"
+        )
+    return None

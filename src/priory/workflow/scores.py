@@ -45,6 +45,7 @@ class Evaluation:
     sizes: Floats  # (classes, 3): the rows, their weight, and their squared weights
     histograms: ScoreHistograms
     unknown: frozenset[Any] = frozenset()  # labels that the model has no class for
+    n_learned: int = 0  # about how many of the rows the model learned from
 
     @classmethod
     def of(
@@ -108,6 +109,7 @@ class Evaluation:
             sizes,
             histograms[0] + histograms[1],
             self.unknown | other.unknown,
+            self.n_learned + other.n_learned,
         )
 
     @property

@@ -16,9 +16,11 @@ from priory.data.source import Sample, Source
 from priory.data.table import Table
 from priory.features.similarity import similarity_of, squared_distances
 from priory.kernels.arrays import Floats, Ints, Singles
+from priory.model.answers import answers as answers_of
 from priory.model.model import Model
 from priory.parallel import serial_blas
-from priory.workflow.training import Recipe
+from priory.workflow.recipe import Recipe
+from priory.workflow.training import train
 
 _CANDIDATES, _KNOWN, _CONTEXT = 1_200, 1_000, 3_000  # rows that are compared
 _PICKS_A_ROUND = 300
@@ -38,12 +40,14 @@ def suggest(source: Source, recipe: Recipe, n: int) -> pl.DataFrame:
         _Chooser(sample, np.ones(len(pool)), np.ones(len(pool))),
     )
     if len(names) > 1 and len(pool):
-        model = recipe(source)
+        model = train(source, recipe).assessed if recipe.kind == "auto" else recipe(source)
         best, first, second = _two_best(model, sample.table.take(pool))
-        answers = pl.DataFrame({"prediction": names.gather(best), "confidence": first})
+        said = answers_of(model, sample.table.take(pool))
+        answers = pl.DataFrame({"prediction": names.gather(best), "confidence": said.confidence})
+        doubt = 1 - (first - second) * (1 - said.novelty)  # a row of a new class is wholly in doubt
         power = min(source.n_labeled / _LABELS_A_POWER, _MOST_POWER)
         wanting = (np.bincount(best, minlength=len(names)) + 1) / sample.labels.class_rows().clip(1)
-        chooser = _Chooser(sample, (1 - first + second) ** power + 1e-9, wanting[best], model)
+        chooser = _Chooser(sample, doubt**power + 1e-9, wanting[best], model)
     with serial_blas:
         picks = chooser.choose(n, np.random.default_rng(recipe.seed))
     return answers[picks].insert_column(0, pl.Series("row", sample.table.row_numbers(pool[picks])))

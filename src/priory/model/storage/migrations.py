@@ -15,6 +15,8 @@ from priory.model.storage.codec import Record
 
 def to_version_2(record: Record) -> None:
     fields = record.fields
+    if record.tag == "model":
+        fields["assessment"] = None
     if record.tag == "schema":
         fields["declared"] = np.zeros(len(fields["kinds"]), bool)
         fields["notations"] = {}  # strings are taken as they stand

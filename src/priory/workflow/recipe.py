@@ -1,0 +1,111 @@
+"""How to fit: a kind of model, its options, and what the user said about the rows."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from functools import partial
+from importlib import import_module
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from priory.data.folds import FoldPlan
+from priory.data.source import MemorySource, Sample, Source
+from priory.errors import InputError
+from priory.generative.updates import can_forget, left_out_logs
+from priory.model.model import Model
+from priory.parallel import jobs, serial_blas
+from priory.validation.cross_validation import HeldOut, Judged, held_out_probabilities
+from priory.validation.drift import forward_check
+from priory.validation.structure import Structure
+
+# For each kind of model, its module and function. They are imported only when used.
+_FITS = {
+    "auto": ("ensemble.recipe", "fit_default"),
+    "naive": ("generative.naive", "fit_naive"),
+    "augmented": ("generative.augmented", "fit_augmented"),
+    "neural": ("neural.fitting", "fit_neural"),
+    "regression": ("neural.fitting", "fit_regression"),
+}
+_TINY_ROWS, _TINY_WIDTH = 120, 500  # such a fit is done before a pool of threads has started
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The options are the estimators' parameters. A source has already applied `types`."""
+
+    kind: str = "auto"
+    options: dict[str, Any] = field(default_factory=dict)
+    seed: int | None = 0  # of the folds and the samples around a fit
+    label: str | None = None  # the label column's name, for a file
+    group: Any = None
+    time: Any = None
+
+    @classmethod
+    def of(cls, kind: str, options: dict[str, Any]) -> Recipe:
+        """From an estimator's parameters."""
+        seed, options = options.get("random_state", 0), dict(options)
+        named = {name: options.pop(name, None) for name in ("group", "time")}
+        return cls(kind, options, int(seed) if isinstance(seed, Integral) else None, **named)
+
+    def settled(self, model: Model) -> Recipe:
+        """With the weight of unlabeled rows that this model chose."""
+        chosen = {"unlabeled_weight": model.training.unlabeled_weight} if model.summary else {}
+        return replace(self, options=self.options | chosen)
+
+    def __call__(self, source: Source) -> Model:
+        return self.fit(source)[0]
+
+    def fit(self, source: Source) -> tuple[Model, Judged | None]:
+        """The model, and where its fit holds rows out anyway, what it made of those."""
+        if source.n_labeled == 0:
+            raise InputError("no row has a label, so there are no classes to learn")
+        module, name = _FITS[self.kind]
+        options = {name: value for name, value in self.options.items() if name != "types"}
+        fit = partial(getattr(import_module(f"priory.{module}"), name), **options)
+        stored, judged = self.options | {"types": self.options.get("types")}, None
+        is_tiny = source.n_rows < _TINY_ROWS and source.sample().table.width < _TINY_WIDTH
+        with jobs(1 if is_tiny else None), serial_blas:
+            if self.kind == "auto":
+                stored |= (named := {"group": self.group, "time": self.time})
+                model, judged = fit(source, **named)
+            else:
+                model = fit(source if self.group is None else source.ignoring([self.group]))
+        training = replace(model.training, label=self.label)
+        return replace(model, kind=self.kind, options=deepcopy(stored), training=training), judged
+
+    def structure(self, sample: Sample) -> Structure:
+        return Structure.of(sample, self.group, self.time)
+
+    def folds(self, sample: Sample, n_folds: int = 5) -> FoldPlan:
+        return self.structure(sample).plan(n_folds, self.seed or 0)
+
+    def judge(self, model: Model, source: MemorySource) -> Judged:
+        """By cross-validation, for a model whose fit held no rows out."""
+        sample, learner = source.sample(), self.settled(model)
+
+        def cross_validated(source: Source, found: Structure) -> HeldOut:
+            plan = found.plan(5, self.seed or 0)
+            scores = held_out_probabilities(source.sample(), source.classes, learner, plan)
+            return HeldOut.of(source.sample(), plan, scores[plan.validation])
+
+        found, drift = self.structure(sample), None
+        is_sampled = can_forget(model) and source.n_labeled < model.training.n_labeled
+        if is_sampled and found.group is None and found.times is None:
+            plan = found.plan(5, self.seed or 0)
+            held = HeldOut.of(
+                sample, plan, np.exp(left_out_logs(model, sample, plan))[plan.validation]
+            )
+        else:
+            held = cross_validated(source, found)
+        if found.times is not None:
+            drift = forward_check(
+                sample,
+                source.classes,
+                found,
+                lambda early, among: (learner(early), cross_validated(early, among)),
+                tempered=False,
+            )
+        return Judged(sample, replace(found, unused=()), held, drift)
