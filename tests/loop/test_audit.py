@@ -34,7 +34,9 @@ def test_flipped_labels_come_first(model):
     [("gaussian", np.asarray), ("categorical", np.asarray), ("multinomial", csr_array)],
 )
 def test_probability_is_that_of_a_fit_without_the_row(name, form):
-    X, y = counts(n_rows=30)
+    X, y = counts(n_rows=60)
+    distinct = np.sort(np.unique(X, axis=0, return_index=True)[1])[:30]  # copies leave together
+    X, y = X[distinct], y[distinct]
     found = generative(name).audit(form(X), y, every_row=True)
     assert found["probability"].is_sorted()
     assert sorted(found["row"]) == list(range(30))

@@ -46,7 +46,7 @@ def test_command_tells_what_the_other_commands_tell(priory, mail):
 def test_command_judges_a_saved_model(priory, mail):
     priory("train", "mail.csv", "-l", "kind", "--model", "tree", "--ignore", "note")
     assert "too high" in priory("report", "mail.priory", "mail.csv").err
-    mail[:50].rename(str.upper).write_csv("test.csv")
+    mail[:50].with_columns(pl.col("size") + 0.01).rename(str.upper).write_csv("test.csv")
     priory("report", "mail.priory", "test.csv", "-o", "r.html")
     page = text_of("r.html")
     assert "50 labeled rows given to the trained model" in page
@@ -134,7 +134,8 @@ def test_a_large_report_shares_its_held_out_labels_with_the_audit(tmp_path, monk
     monkeypatch.setattr("priory.report.contents._MANY_SCORES", 10)
     monkeypatch.setattr("priory.report.contents.cross_validate", None)
     NaiveBayes().report(X, y, tmp_path / "r.html")
-    assert f"Accuracy {1 - len(NaiveBayes().audit(X, y)) / 120:.1%}" in text_of(tmp_path / "r.html")
+    right = NaiveBayes().audit(X, y, every_row=True)["likelier"].null_count()
+    assert f"Accuracy {right / 120:.1%}" in text_of(tmp_path / "r.html")
 
 
 MEASURE = """<script>onload = () => document.body.textContent = JSON.stringify(

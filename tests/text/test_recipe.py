@@ -80,9 +80,9 @@ def test_threads_and_saving_change_nothing(tmp_path, monkeypatch):
 
 def test_a_large_table_keeps_the_weights_that_matter(monkeypatch, tmp_path):
     texts, y = topics(n_documents=900, n_classes=20, n_words=30)
-    Classifier().fit(texts[:600], y[:600]).save(tmp_path / "whole")
+    Classifier.of(Classifier().fit(texts[:600], y[:600]).model_).save(tmp_path / "whole")
     monkeypatch.setattr(registry, "EXPERTS", (Text(max_weights=20_000),))
-    Classifier().fit(texts[:600], y[:600]).save(tmp_path / "pruned")
+    Classifier.of(Classifier().fit(texts[:600], y[:600]).model_).save(tmp_path / "pruned")
     assert (tmp_path / "pruned").stat().st_size < (tmp_path / "whole").stat().st_size / 2
     assert priory.load(tmp_path / "pruned").score(texts[600:], y[600:]) > 0.97
 

@@ -54,8 +54,11 @@ def fit_novelty(
     labeled, unlabeled = labels.labeled, labels.unlabeled
     if len(labeled) < 2 * settings.min_members or table.n_rows < 3 * settings.n_neighbors:
         return None
-    embedding = Embedding.of(views, table, probabilities, labels.index)
-    points = embedding.points(table, probabilities)
+    # Its own label would pull a row toward the other labeled ones.
+    seen = probabilities.copy()
+    seen[labeled] = honest
+    embedding = Embedding.of(views, table, seen, labels.index)
+    points = embedding.points(table, seen)
     prototypes, members = _prototypes(points, settings)
     sizes, each = np.bincount(members), np.arange(table.n_rows)
 
@@ -75,8 +78,6 @@ def fit_novelty(
     nearest = np.where(has_label, distances, np.inf).min(axis=1)
     others = 1 - folds
     reached = np.vecdot(nearness(distances) @ support, others) / others.mean(axis=1).clip(1e-9)
-    seen = probabilities.copy()
-    seen[labeled] = honest
     found = signs(seen.max(axis=1), reached, nearest)
 
     # People label rare classes more often than they occur, so the mix is that of the unlabeled.
