@@ -169,12 +169,3 @@ def test_bad_input_names_its_cause(saved, content, options, message):
 def test_the_limit_on_a_cell(saved):
     with pytest.raises(InputError, match="a cell of 'text' is over the limit of 16 MB"):
         read(saved("n,text\n1," + "a" * (file_format.MAX_CELL_BYTES + 1) + "\n"))
-
-
-def test_a_glob_lines_up_columns_by_name(saved, tmp_path):
-    saved("x,y\n1,a\n", "part1.csv")
-    saved("Y;X\nb;2\n", "part2.csv")
-    assert read(tmp_path / "part*.csv").rows() == [(1, "a"), (2, "b")]
-    saved("x,z\n1,a\n", "part3.csv")
-    with pytest.raises(InputError, match=r"part3\.csv has no column 'y'"):
-        read(tmp_path / "part*.csv")

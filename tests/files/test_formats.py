@@ -1,5 +1,6 @@
 import gzip
 import json
+import zipfile
 from datetime import date
 
 import openpyxl
@@ -134,12 +135,6 @@ def test_a_workbook_as_people_lay_it_out(tmp_path):
         read(path, sheet="x")
 
 
-def test_a_workbook_is_not_overwritten_with_less(tmp_path):
-    path = workbook(tmp_path / "a.xlsx", [["a", "b"], [1, "=A2"]])
-    with pytest.raises(InputError, match="formulas"):
-        copy(path, path)
-
-
 def test_a_workbook_keeps_its_layout_its_formats_and_its_other_sheets(tmp_path):
     grid = [
         [None, "Report"],
@@ -251,7 +246,7 @@ def test_a_folder_with_a_subfolder_a_class(saved, tmp_path):
         ("spam/old/2.txt", "café", "spam"),
     ]
     assert file.features == ["text"]
-    assert "picture.png" in file.notes[0]
+    assert "picture.png" in file.notes[-1]
 
 
 @pytest.mark.parametrize(
@@ -282,3 +277,86 @@ def test_a_failed_write_leaves_the_input_intact(saved):
     with pytest.raises(KeyboardInterrupt):
         write(path, frames(), file)
     assert path.read_text() == "a,b\n1,2\n"
+
+
+def test_a_file_that_changed_meanwhile_is_not_replaced(saved, tmp_path):
+    file = DataFile(path := saved("a,b\n1,\n"))
+    path.write_text("a,b\n1,\n2,new\n")
+    with pytest.raises(InputError, match=r"was changed .* is in .*data-result\.csv"):
+        write(path, [file.whole().cells.fill_null("x")], file)
+    assert path.read_text() == "a,b\n1,\n2,new\n"
+    assert (tmp_path / "data-result.csv").read_text() == "a,b\n1,x\n"
+
+
+def test_json_records_change_only_where_they_are_filled(saved):
+    lines = [
+        '{"x": "1", "n": 1.0, "long": 0.12345678901234567890, "y": "a"}',
+        '{"n": 1, "x": 1, "deep": {"k": [1.50, null, true]}}',
+    ]
+    file = DataFile(path := saved("\n".join(lines), "a.jsonl"))
+    write(path, [file.whole().cells.with_columns(y=pl.lit("a"))], file)
+    assert path.read_text().splitlines() == [lines[0], lines[1][:-1] + ', "y": "a"}']
+
+
+@pytest.mark.parametrize("name", ["a.xls", "a.xlsx"])
+def test_text_under_the_name_of_a_spreadsheet(saved, name):
+    path = saved("a\tb\n1\tx\n", name)
+    assert read(path).rows() == [(1, "x")]
+    assert copy(path, path).read_text() == "a\tb\n1\tx\n"
+
+
+@pytest.mark.parametrize(
+    ("start", "what"),
+    [
+        (b"SQLite format 3\0", "a SQLite database"),
+        (b"<stata_dta><header>", "a Stata file"),
+        (b"\x72\x02\x01\0", "a Stata file"),
+        (b"$FL2@(#) SPSS DATA FILE", "an SPSS file"),
+        (gzip.compress(b"RDX3\nX\n", mtime=0), "an R data file"),
+        (b"<html><table>", "a web page"),
+    ],
+)
+def test_a_file_of_another_kind_is_named(saved, start, what):
+    with pytest.raises(InputError, match=f"is {what}"):
+        read(saved(start, "a.xls"))
+
+
+def test_a_zip_archive_is_named(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.csv", "a,b\n1,2\n")
+    with pytest.raises(InputError, match="unpack it"):
+        read(tmp_path / "a.zip")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("gb18030", ["这个产品非常好用", "北京市"]),
+        ("cp1251", ["хороший товар", "Москва"]),
+        ("cp932", ["とても良い商品です", "東京"]),
+        ("cp1252", ["ação não", "São Paulo"]),
+        ("cp1252", ["£5 “so”", "é"]),
+    ],
+)
+def test_an_encoding_is_found_and_named(saved, encoding, words):
+    content = ("n,text\n" + "".join(f"{n},{words[n % 2]}\n" for n in range(20))).encode(encoding)
+    file = DataFile(path := saved(content))
+    assert file.whole().cells["text"].to_list()[:2] == words
+    assert encoding in file.notes[0]
+    assert copy(path, path).read_bytes() == content
+
+
+def test_arff_as_its_format_says(saved, tmp_path):
+    text = """@relation\tr % about
+@attribute\tday\tdate "MM.dd.yyyy"
+@attribute n numeric % a count
+@attribute y {'5% a',b}
+@data
+01.02.2024,1,'5% a',{5} % heavy
+03.04.2024\t2\tb
+{0 05.06.2024, 2 b}, {0.5}
+"""
+    for path in (source := saved(text, "a.arff")), copy(source, tmp_path / "b.arff"):
+        days = [date(2024, month, month + 1) for month in (1, 3, 5)]
+        assert read(path).rows() == list(zip(days, [1, 2, 0], ["5% a", "b", "b"], strict=True))
+        assert DataFile(path).rows.row_weights().to_list() == [5, 1, 0.5]

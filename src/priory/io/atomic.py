@@ -4,7 +4,7 @@ import errno
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,10 +12,13 @@ _NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG  # a failed write does not na
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+def replacing(
+    path: str | os.PathLike[str], check: Callable[[Path], None] = lambda written: None
+) -> Iterator[Path]:
     """Yield a temporary path to write to; it takes the place of `path` if the block succeeds.
 
-    An earlier file keeps its permissions, and a symbolic link keeps pointing at it.
+    An earlier file keeps its permissions, and a symbolic link keeps pointing at it. `check` is
+    given the finished file at the last moment, and may raise to leave `path` as it is.
     """
     given = Path(path)
     if given.exists() and not given.is_file() and not given.is_dir():
@@ -34,6 +37,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         temporary.chmod(mode)  # some writers make the file anew, with a mode of their own
         if target.exists():
             shutil.copymode(target, temporary)
+        check(temporary)
         temporary.replace(target)
     except OSError as error:
         if error.errno and (error.filename == str(temporary) or error.errno in _NO_ROOM):

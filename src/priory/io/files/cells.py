@@ -1,6 +1,8 @@
 """Small conversions of polars columns that every format needs."""
 
+from collections.abc import Iterator
 from datetime import time
+from typing import Any
 
 import polars as pl
 
@@ -18,6 +20,22 @@ def flattened(frame: pl.DataFrame) -> pl.DataFrame:
         if dtype.is_nested() or dtype in (pl.Binary, pl.Duration)
     ]
     return frame.with_columns(odd) if odd else frame
+
+
+def differences(
+    old: pl.DataFrame, new: pl.DataFrame, blanks: bool = False
+) -> Iterator[tuple[str, list[int], list[Any]]]:
+    """For each column of `new`, the rows in which it differs from `old`, and its cells there.
+
+    The blank cells of an added column count only with `blanks`.
+    """
+    for name, cells in new.to_dict().items():
+        cells = unnamed(cells)
+        if name in old.schema:
+            differs = cells.ne_missing(unnamed(old[name]).cast(cells.dtype, strict=False))
+        else:
+            differs = cells.is_not_null() | blanks
+        yield name, differs.arg_true().to_list(), cells.filter(differs).to_list()
 
 
 def narrowed(cells: pl.DataFrame) -> pl.DataFrame:

@@ -29,6 +29,15 @@ class Origin:
 
     path: Path
     name: str
+    sheet: str | None = None  # in place of the one in the options for reading
+    partition: tuple[tuple[str, str | None], ...] = ()  # columns that its folders name: key=value
+
+    def stamp(self) -> tuple[int, int, int] | None:
+        """What differs once the file has been written to."""
+        if not self.path.exists():
+            return None
+        status = self.path.stat()
+        return status.st_mtime_ns, status.st_size, status.st_ino
 
 
 def extension(name: str) -> str:
@@ -56,6 +65,8 @@ class FileFormat(ABC):
 
     def __init__(self, origin: Origin, reading: Reading, expected: Sequence[str]) -> None:
         self.origin = origin
+        self.stamp = origin.stamp()  # from before the first byte is read
+        self.title = origin.name  # what messages call it
         self.reading = reading
         self.notes: dict[str, str] = {}  # by topic, so that a second pass repeats nothing
         self.titles: dict[str, str] = {}  # the header's own cell, where a name differs from it
@@ -75,6 +86,10 @@ class FileFormat(ABC):
     def schema(self) -> pl.Schema:
         return pl.Schema(dict.fromkeys(self.columns, pl.String))
 
+    def row_weights(self) -> pl.Series | None:
+        """How much each row counts, where the format has a place for that."""
+        return None
+
     def matrix(self, cells: pl.DataFrame) -> Any:
         raise NotImplementedError
 
@@ -82,6 +97,10 @@ class FileFormat(ABC):
     def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: Original, name: str) -> None:
         """Write `frames` to `path` for a file called `name`, in the manner of their source."""
         raise InputError(f"{name}: this format cannot be written; use .csv or .parquet")
+
+    def ending(self) -> str:
+        """The extension under which these rows are written in their own format."""
+        return extension(self.origin.name)
 
     def leads(self, frame: pl.DataFrame) -> bool:
         """Whether a frame to write has this file's columns, and any others after them."""
@@ -108,7 +127,7 @@ class FileFormat(ABC):
             )
 
     def error(self, cause: object) -> InputError:
-        return InputError(f"{self.origin.name}: {str(cause).partition(chr(10))[0][:300]}")
+        return InputError(f"{self.title}: {str(cause).partition(chr(10))[0][:300]}")
 
 
 class InMemoryFormat(FileFormat):
@@ -128,3 +147,7 @@ class InMemoryFormat(FileFormat):
 
     def blocks(self, wanted: Projection = None) -> Iterator[CellBlock]:
         yield CellBlock(self.cells)
+
+    def holds(self, frame: pl.DataFrame) -> bool:
+        """Whether a frame to write is this file's table, with some cells changed or added."""
+        return self.leads(frame) and frame.height == self.cells.height

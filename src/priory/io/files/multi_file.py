@@ -9,7 +9,7 @@ from priory.io.files.cell_block import CellBlock
 from priory.io.files.cells import unnamed
 from priory.io.files.column_names import ColumnNames
 from priory.io.files.file_format import MAX_CELL_BYTES, FileFormat, Projection
-from priory.io.files.messages import quoted
+from priory.io.files.messages import counted, listed, quoted
 
 # The sample is the file's first rows, so no decision depends on where blocks end.
 SAMPLE_ROWS = 100_000
@@ -20,52 +20,86 @@ _LARGE_BYTES = 32 << 20  # past this no sample is most of the file, so a smaller
 
 
 class MultiFile:
-    """Later files have the first one's columns, in any order and letter case."""
+    """Columns are matched in any order and letter case, and are blank where a file lacks them."""
 
     def __init__(self, parts: Sequence[FileFormat]) -> None:
         self.parts = parts
-        self.columns = parts[0].columns
+        self.columns: list[str] = []
         self._own_names = [self._match(part) for part in parts]
-        self._schema = None
-        if len(parts) > 1:
+        self.schema, self.notes = parts[0].schema, list(self._notes())
+        if len(parts) > 1 or parts[0].origin.partition:
             empty = [self._aligned(at, pl.DataFrame(schema=p.schema)) for at, p in enumerate(parts)]
             try:
-                self._schema = pl.concat(empty, how="vertical_relaxed").schema
+                schema = pl.concat(empty, how="vertical_relaxed").schema
             except pl.exceptions.PolarsError as error:
                 raise parts[0].error(f"the files' columns differ in type ({error})") from None
+            self.schema = pl.Schema(
+                {n: pl.String if t == pl.Null else t for n, t in schema.items()}
+            )
         self.done = 0.0
         self.text_bytes = 0  # in a row's long cells, going by the first rows
 
-    def _match(self, part: FileFormat) -> list[str]:
-        names, first = ColumnNames(part.columns, part.origin.name), self.parts[0].origin.name
-        found = {column: names.get(column) for column in self.columns}
-        for column, own in found.items():
-            if own is None:
-                raise names.absent(column, f", which {first} has")
-        if extra := set(part.columns).difference(found.values()):
-            raise part.error(f"it has the column {min(extra)!r}, which {first} lacks")
-        return [own for own in found.values() if own is not None]
+    def _match(self, part: FileFormat) -> dict[str, str]:
+        """The file's own name for each column that it has. Those that are new are added."""
+        own = list(dict.fromkeys([*part.columns, *dict(part.origin.partition)]))
+        names, first = ColumnNames(own, part.title), self.parts[0]
+        found = {c: name for c in self.columns if (name := names.get(c)) is not None}
+        if part is not first:
+            fewest = min(len(own), len(first.columns))
+            by_place = not (part.headed and first.headed) and len(part.columns) != len(
+                first.columns
+            )
+            if 2 * len(found) < fewest or (by_place and not part.label):
+                raise part.error(f"it is not the same table as {first.title}; it has {names}")
+        matched = set(found.values())
+        new = [name for name in own if name not in matched]
+        self.columns += new
+        return found | {name: name for name in new}
+
+    def _notes(self) -> Iterator[str]:
+        lacks = [
+            (part.title, listed([quoted(column) for column in self.columns if column not in own]))
+            for part, own in zip(self.parts, self._own_names, strict=True)
+            if len(own) < len(self.columns)
+        ]
+        if lacks:
+            others = f" Columns are absent from {counted(len(lacks) - 1, 'more file')}."
+            yield "{} lacks {}; those cells count as blank.".format(*lacks[0]) + others * (
+                len(lacks) > 1
+            )
+
+    def shared_columns(self) -> list[str]:
+        """Those that every file has."""
+        return [name for name in self.columns if all(name in own for own in self._own_names)]
 
     def _aligned(self, at: int, block: pl.DataFrame) -> pl.DataFrame:
-        if self._own_names[at] != self.columns or block.columns != self.columns:
-            pairs = zip(self.columns, self._own_names[at], strict=True)
-            block = pl.DataFrame({column: block[own] for column, own in pairs})
-        if self._schema is not None and block.schema != self._schema:
-            block = pl.DataFrame([block[name].cast(kind) for name, kind in self._schema.items()])
-        return block
+        own, constants = self._own_names[at], dict(self.parts[at].origin.partition)
+        cells = block.to_dict()
+
+        def column(name: str | None) -> pl.Series:
+            if name in cells:
+                return cells[name]
+            return pl.repeat(constants.get(name or ""), block.height, eager=True)
+
+        return pl.DataFrame({name: column(own.get(name)) for name in self.columns})
 
     def blocks(self, only: int | None = None, wanted: Projection = None) -> Iterator[CellBlock]:
         """The rows of every file, or of one."""
         for at, part in enumerate(self.parts):
             if only not in (None, at):
                 continue
-            alike = part.schema == (self._schema or part.schema) and part.columns == self.columns
+            alike = part.schema == self.schema and part.columns == self.columns
             for block in part.blocks(wanted if alike else None):
                 if type(block) is CellBlock:
                     _check_cells(part, block.cells)
                 self.done = (at + part.done) / len(self.parts)
-                if block.height:
-                    yield block if alike else CellBlock(self._aligned(at, block.cells))
+                if block.height and alike:
+                    yield block
+                elif block.height:
+                    cells = self._aligned(at, block.cells)
+                    yield CellBlock(
+                        pl.DataFrame([cells[n].cast(t) for n, t in self.schema.items()])
+                    )
 
     def sample(self, columns: Sequence[str]) -> tuple[dict[str, pl.Series], pl.DataFrame | None]:
         """The first cells of these columns, and all rows if that many have been read anyway."""

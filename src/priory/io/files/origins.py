@@ -8,10 +8,13 @@ import tempfile
 import weakref
 from pathlib import Path
 from typing import BinaryIO
+from urllib.parse import unquote
 
 from priory.errors import InputError
 from priory.io.files.file_format import Origin
 from priory.io.files.formats import format_by_extension
+
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 def find_origins(pattern: str | os.PathLike[str]) -> list[Origin]:
@@ -19,9 +22,8 @@ def find_origins(pattern: str | os.PathLike[str]) -> list[Origin]:
     path = Path(name)
     if name == "-":
         return [_spooled(sys.stdin.buffer, "standard input")]
-    parts = sorted(path.glob("[!._]*")) if name and path.is_dir() else []
-    if parts and all(part.is_file() and format_by_extension(part.name) for part in parts):
-        return [Origin(part.absolute(), str(part)) for part in parts]
+    if name and path.is_dir() and (tables := _tables(path)):
+        return tables
     if name and (path.is_file() or path.is_dir()):
         return [Origin(path.absolute(), name)]
     if name and path.exists():
@@ -33,6 +35,27 @@ def find_origins(pattern: str | os.PathLike[str]) -> list[Origin]:
     ]:
         return found
     raise InputError(f"there is no file {name!r}")
+
+
+def _tables(
+    folder: Path, partition: tuple[tuple[str, str | None], ...] = ()
+) -> list[Origin] | None:
+    """The files of a folder that holds only tables, also in Hive's subfolders named key=value."""
+    found = []
+    for path in sorted(folder.glob("[!._]*")):
+        key, equals, value = map(unquote, path.name.partition("="))
+        if path.is_file() and format_by_extension(path.name):
+            found.append(Origin(path.absolute(), str(path), partition=partition))
+            continue
+        column = [(key, None if value == _HIVE_NULL else value)] if equals else []
+        inner = _tables(path, (*partition, *column)) if path.is_dir() else None
+        # Other subfolders may be classes, whose documents may well be JSON or CSV.
+        if inner is None or not (
+            equals or all(format_by_extension(o.name) == "parquet" for o in inner)
+        ):
+            return None
+        found += inner
+    return found
 
 
 def _spooled(stream: BinaryIO, name: str) -> Origin:

@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable
+from itertools import count
 from pathlib import Path
 
 import polars as pl
@@ -32,8 +33,7 @@ def usual_ending(like: DataFile) -> str:
     name = like.rows.origin.name
     if like.rows.origin.path.is_dir():
         return ".csv"
-    ending = ".xlsx" if extension(name) in _READ_ONLY else extension(name)
-    return ending + ".gz" * name.lower().endswith(".gz")
+    return like.rows.ending() + ".gz" * name.lower().endswith(".gz")
 
 
 def check_output(path: str | os.PathLike[str], like: DataFile) -> type[FileFormat]:
@@ -49,13 +49,14 @@ def check_output(path: str | os.PathLike[str], like: DataFile) -> type[FileForma
                 raise InputError(f"{name} is one of several inputs; name another file with -o")
             if lost := part.unwritten():
                 raise part.loses(lost)
-            if extension(name) not in _READ_ONLY:
-                return type(part)
+            return type(part)
     wanted, suffix = format_by_extension(name), extension(name)
     if wanted is None and suffix == extension(source.origin.name) and source.origin.path.is_file():
         return type(source)
     if wanted is None and suffix in ("", ".txt", ".data"):
         return format_class("csv")
+    if source.ending() == ".xlsm" and len(like.parts) == 1 and suffix == ".xlsm":
+        return type(source)
     packed = name.lower().endswith(".gz") and wanted not in _TEXT_FORMATS
     if wanted is None or packed or suffix in _READ_ONLY:
         raise InputError(f"{name} must end in .csv, .tsv, .parquet, .xlsx, .jsonl or .arff")
@@ -67,8 +68,20 @@ def write(path: str | os.PathLike[str], frames: Iterable[pl.DataFrame], like: Da
     name, chosen = os.fspath(path), check_output(path, like)
     try:
         if name != "-":
-            with replacing(name) as temporary:
+            source = like.rows
+            in_place = Path(name).resolve() == source.origin.path.resolve()
+
+            def check(written: Path) -> None:
+                if in_place and source.origin.stamp() != source.stamp:
+                    raise InputError(
+                        f"{name} was changed while priory worked on it, so it was left as it is; "
+                        f"the result, which may lack that change, is in {_set_aside(written, name)}"
+                    )
+
+            with replacing(name, check) as temporary:
                 chosen.write(temporary, frames, like, name)
+            if in_place:
+                source.stamp = source.origin.stamp()
             return
         with tempfile.TemporaryDirectory() as folder:  # so that a pipe too gets all or nothing
             spool = Path(folder, "output")
@@ -82,3 +95,13 @@ def write(path: str | os.PathLike[str], frames: Iterable[pl.DataFrame], like: Da
             f"{name}: {quoted(error.object[error.start : error.end])} does not exist in the "
             "input's encoding; save the input as UTF-8, or write .xlsx or .parquet"
         ) from None
+
+
+def _set_aside(written: Path, name: str) -> Path:
+    """Give a finished file a free name beside `name`."""
+    path, ending = Path(name), extension(name) + ".gz" * name.lower().endswith(".gz")
+    stem = path.name[: len(path.name) - len(ending)]
+    spares = (path.with_name(f"{stem}-result{n if n > 1 else ''}{ending}") for n in count(1))
+    spare = next(spare for spare in spares if not spare.exists())
+    shutil.move(written, spare)
+    return spare

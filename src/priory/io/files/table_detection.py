@@ -1,162 +1,204 @@
-"""Table detection in a grid of cells: titles, the header, blank rows and totals."""
+"""Table detection in a grid of cells: where the header ends and the body begins.
+
+One measure decides. Each cell is compared with the column below it, and is either like that
+column or unlike it. The header is the run of rows at the top that are unlike their columns.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
-
-import numpy as np
+from collections.abc import Collection, Sequence
+from itertools import groupby, pairwise
+from typing import NamedTuple
 
 from priory.data.typer.spellings import BOOLEANS, NO_NUMBER
-from priory.io.files.cell_block import CellBlock
-from priory.io.files.column_names import name_key, unique_names
-from priory.io.files.file_format import FileFormat
-from priory.io.files.messages import counted, quoted
+from priory.io.files.column_names import name_key
 
-Grid = Sequence[Sequence[str]]
+Row = Sequence[str]
+Grid = Sequence[Row]
 
 HEAD_ROWS = 200
-_MAX_TITLE_ROWS = 30
+_MAX_TITLE_ROWS = 40
+_MAX_HEADER_ROWS = 4
+_MAX_COMPARED_COLUMNS = 200
 _FIGURE = re.compile(r"[-+−($€£¥\s]*[.,]?\d[\d\s.,:/'+\-TZeE]*[)%$€£¥]?")  # noqa: RUF001
+_MAY_BE_FIGURE = re.compile(r"\W*\d|#|[-+]?inf", re.IGNORECASE)  # 12 kg, <5, #REF!
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|```", re.IGNORECASE)
 
 
-class GridFormat(FileFormat):
-    """A format in which only the look of the cells tells the header from the data."""
+class Votes(NamedTuple):
+    """How many of a row's cells speak for its being names, and how many for its being values."""
 
-    above: Grid = ()
-    units: Grid = ()
-    below: Grid = ()
-
-    def find_table(self, head: Grid, width: int, expected: Sequence[str]) -> tuple[list[str], int]:
-        """The names of the columns, and how many rows of `head` come before the data."""
-        self.check_width(width)
-        grid = [[cell.strip() for cell in row[:width]] + [""] * (width - len(row)) for row in head]
-        wanted = {name_key(name) for name in expected}
-        start = _first_row(grid, [len(row) for row in head], wanted)
-        self.above = head[:start]
-        if titles := [" ".join(filter(None, row)) for row in grid[:start] if any(row)]:
-            skipped = f"{counted(len(titles), 'row')} above the table"
-            self.notes["above"] = f"Skipped {skipped}, starting with {quoted(titles[0])}."
-        self.headed = self._has_header(grid[start], grid[start + 1 :], wanted)
-        names = unique_names(grid[start] if self.headed else [""] * width)
-        if self.headed:
-            cells = [*head[start], *[""] * width]
-            self.titles = {n: cell for n, cell in zip(names, cells, strict=False) if n != cell}
-            if renamed := [name for name, cell in self.titles.items() if name != cell.strip()]:
-                listed = ", ".join(renamed[:6]) + (", ..." if len(renamed) > 6 else "")
-                self.notes["names"] = f"Columns with an empty or repeated name are now {listed}."
-        self.units = ()
-        if self.headed and len(grid) > start + 2 and _are_units(grid[start + 1], grid[start + 2 :]):
-            self.units = [head[start + 1]]
-            shown = quoted(" ".join(filter(None, grid[start + 1])))
-            self.notes["units"] = f"Skipped a row of units below the header, {shown}."
-        self._first_cells = {row[0] for row in list(filter(any, grid[start:]))[:-1]}
-        return names, start + self.headed + len(self.units)
-
-    def _has_header(self, row: Sequence[str], body: Grid, wanted: set[str]) -> bool:
-        if self.reading.header is not None:
-            return self.reading.header
-        names, values = _votes(row, body, wanted)
-        headed = names >= values and (names > 0 or all(len(cell.split()) < 7 for cell in row))
-        if not headed:
-            self.notes["header"] = (
-                "The first row looks like data, so the columns are column_1 and on; "
-                "if it is a header, pass --header."
-            )
-        elif names <= 2 * values:
-            self.notes["header"] = (
-                f"Took the first row ({quoted(', '.join(row))}) as the header; "
-                "if it is data, pass --no-header."
-            )
-        return headed
-
-    def tidy(self, blocks: Iterable[CellBlock]) -> Iterator[CellBlock]:
-        """Leave out blank rows and a closing row of totals, and say so."""
-        blank, held = 0, None
-        for block in blocks:
-            kept = block.without_blank_rows()
-            blank += block.height - kept.height
-            if kept.height:
-                if held is not None:
-                    yield held
-                held = kept
-        if blank:
-            self.notes["blank"] = f"Skipped {counted(blank, 'blank row')}."
-        if held is not None:
-            last = [
-                "" if cell is None else str(cell)
-                for cell in held.take(np.array([held.height - 1])).cells.row(0)
-            ]
-            if _is_footer(last) and last[0].strip() not in self._first_cells:
-                self.below, held = [last], CellBlock(held.cells.head(-1))
-                self.notes["below"] = f"Skipped the last row, {quoted(last[0])}, as no data."
-            yield held
+    names: float
+    values: int
 
 
-def _are_units(row: Sequence[str], body: Grid) -> bool:
-    """Units have no figures, and stand only above columns that have nothing else."""
-    filled = [at for at, cell in enumerate(row) if cell not in NO_NUMBER]
-    cells = (other[at] for at in filled for other in body if other[at] not in NO_NUMBER)
-    plain = not any(re.search(r"^\W*\d|^#|^[-+]?inf", row[at], re.IGNORECASE) for at in filled)
-    under = plain and all(any(_FIGURE.fullmatch(other[at]) for other in body) for at in filled)
-    return bool(filled) and len(filled) < len(row) and under and all(map(_FIGURE.fullmatch, cells))
+class Header(NamedTuple):
+    """Row numbers in a grid. Without a header, `body` equals `row`."""
+
+    row: int  # the one with the names
+    body: int
+    names: list[str]  # may be blank or repeated
+    doubtful: bool
 
 
-def _is_footer(row: Sequence[str]) -> bool:
+def find_header(grid: Grid, wanted: Collection[str], headed: bool | None) -> Header:
+    """The header of a rectangle of stripped cells. `wanted` has the keys of expected names."""
+    top = _top(grid, wanted)
+    names, values = votes(grid[top], grid[top + 1 :], wanted)
+    doubtful = headed is None and names <= 2 * values
+    if headed is None:
+        headed = names >= values and (names > 0 or all(len(c.split()) < 7 for c in grid[top]))
+    if not headed:
+        return Header(top, top, [""] * len(grid[top]), doubtful)
+    body = _body(grid, top, wanted)
+    row = max(range(top, body), key=lambda at: len(set(grid[at]) - {""}))
+    blank = [""] * len(grid[row])
+    above = grid[row - 1] if row and _filled(grid[row - 1]) > 1 else blank
+    below = grid[row + 1] if row + 1 < body else blank
+    return Header(row, body, _names(above, grid[row], below), doubtful)
+
+
+def votes(row: Row, body: Grid, wanted: Collection[str] = ()) -> Votes:
+    """Compare each cell of a row with its column in the rows of `body`."""
+    others = [other for other in body if not _is_copy(other, row)]
+    without = _votes(row, others, wanted)
+    # Joined exports repeat their header, but data with few values repeats its rows far more.
+    is_header = without.names > without.values == 0 and (
+        10 * len(others) >= 9 * len(body)
+        or any(name_key(cell) in wanted for cell in row)
+        or any(
+            c not in NO_NUMBER and _holds_figures(_column(others, at)) for at, c in enumerate(row)
+        )
+    )
+    return without if is_header or len(others) == len(body) else _votes(row, body, wanted)
+
+
+def is_footer(row: Row) -> bool:
     """Totals are figures, and leave the columns of words blank."""
     rest = [cell.strip() for cell in row[1:]]
     figures = all(_FIGURE.fullmatch(cell) for cell in rest if cell)
     return bool(_TOTAL.fullmatch(row[0].strip())) and figures and not all(rest)
 
 
-def _first_row(grid: Grid, lengths: Sequence[int], wanted: set[str]) -> int:
-    """The header, or else the first row of data."""
-    filled = [sum(map(bool, row)) for row in grid]
-    first = next((at for at, count in enumerate(filled) if count), 0)
-    usual = max(Counter(filter(None, filled)).items(), key=lambda item: item[::-1], default=(0,))[0]
+def _top(grid: Grid, wanted: Collection[str]) -> int:
+    """The first row of the table, which has no use for titles, comments and details above it."""
+    filled = [0 if row[0].startswith("# ") and any(row) else _filled(row) for row in grid]
+    runs = [
+        list(rows) for full, rows in groupby(range(len(grid)), lambda at: filled[at] > 0) if full
+    ]
+    if not runs:
+        return next((at for at, row in enumerate(grid) if any(row)), 0)
+    first = runs[0][0]
+    # What stands apart above wider names is no part of their table.
+    for start in (at for run in runs[1:] for at in run[:2] if at < _MAX_TITLE_ROWS):
+        gap = start - (filled[start - 1] > 0)
+        if gap > first and filled[start] > max(filled[first:gap]):
+            names, values = votes(grid[start], grid[start + 1 :], wanted)
+            if names > values or (not values and filled[start] > 2 >= max(filled[first:gap])):
+                first = gap
+    usual = commonest([count for count in filled[first:] if count])
     for at in range(first, min(len(grid), _MAX_TITLE_ROWS)):
-        full = 2 * filled[at] > usual and not grid[at][0].startswith("# ")
-        if at == first and any(name_key(cell) in wanted for cell in grid[at]) and full:
-            return at
-        if filled[at]:
-            names, values = _votes(grid[at], grid[at + 1 :], wanted)
-            if full and names > values and not _is_block_of_details(filled, at, usual):
+        if 2 * filled[at] > usual:
+            names, values = votes(grid[at], grid[at + 1 :], wanted)
+            if names > values or (at == first and any(name_key(c) in wanted for c in grid[at])):
                 return at
-            if values and not names and full and not _is_block_of_details(filled, at, usual):
+            if values and not names and (filled[at] > 2 or usual <= 2):
                 break
-    # No header to be seen, so skip only what cannot be a row: a lone cell without separators.
-    alone = (filled[at] == 0 or lengths[at] == 1 < len(grid[at]) for at in range(len(grid)))
-    return next((at for at, skip in enumerate(alone) if not skip), first)
+    return first
 
 
-def _is_block_of_details(filled: Sequence[int], at: int, usual: int) -> bool:
-    """Whether rows narrower than the table run from here to a blank row."""
-    for count in filled[at : at + _MAX_TITLE_ROWS]:
-        if count == 0 or count >= usual:
-            return count == 0 and filled[at] <= 2
-    return False
+def _body(grid: Grid, top: int, wanted: Collection[str]) -> int:
+    """The first row of data: units, question texts and the like may follow the header's top."""
+    last = min(top + _MAX_HEADER_ROWS, len(grid) - 1)
+    body, again = top + 1, {at for at in range(last, len(grid)) if _is_copy(grid[at], grid[top])}
+    for at in range(top + 1, last):
+        # Rows that may be more of the header would blur what the columns hold.
+        start = last if len(grid) >= last + 4 else at + 1
+        rest = [grid[n] for n in range(start, len(grid)) if again.isdisjoint(range(n - 3, n + 1))]
+        rest = rest or grid[start:]
+        pairs = list(zip(grid[at], grid[top], strict=True))[:_MAX_COMPARED_COLUMNS]
+        unlike = [
+            _unlike(cell, name, _column(rest, column), wanted)
+            for column, (cell, name) in enumerate(pairs)
+            if cell not in NO_NUMBER
+        ]
+        if set(grid[at]) == {"", "-"}:  # a row of units, where no column has one
+            unlike = [1]
+        if not unlike or min(unlike) < 0:
+            break
+        is_lower_tier = not grid[at][0] and any(cell and not name for cell, name in pairs)
+        if len(grid[at]) > 1 and (is_lower_tier or sum(unlike) >= min(2, len(unlike))):
+            body = at + 1
+    return body
 
 
-def _is_value(cell: str) -> bool:
-    return bool(_FIGURE.fullmatch(cell)) or cell.lower() in ("true", "false")
+def _unlike(cell: str, name: str, column: Row, wanted: Collection[str]) -> float:
+    """From 1 for a cell that cannot be one of the column's values, to -1 for one that is."""
+    if _is_figure(cell) or cell in column:
+        return -1
+    if _holds_figures(column):
+        return 0 if _MAY_BE_FIGURE.match(cell) else 1
+    if name_key(cell) in wanted or name_key(cell).replace(" ", "") == name_key(name):
+        return 1
+    if cell.startswith("{") and not any(other.startswith("{") for other in column):
+        return 1
+    if len(column) >= 3 * len(set(column)) > 0:  # a new word in a column of few words
+        return 1 if len(cell) > 2 * max(map(len, column)) and " " in cell else 0.5
+    return 0 if name else 0.5
 
 
-def _votes(row: Sequence[str], body: Grid, wanted: set[str]) -> tuple[int, int]:
-    """How much speaks for `row` being names, and how much for its being values."""
+def _votes(row: Row, body: Grid, wanted: Collection[str]) -> Votes:
     whole = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 9]
     counting = len(whole) > 2 and all(b == a + 1 for a, b in pairwise(whole))  # years, say
     names, values = int(counting and len(whole) > 4), 0
-    for at, cell in enumerate(row[:HEAD_ROWS]):
-        column = [other[at] for other in body if other[at] not in NO_NUMBER]
+    for at, cell in enumerate(row[:_MAX_COMPARED_COLUMNS]):
         if cell in NO_NUMBER or (counting and cell.isdecimal()):
             continue
+        column = _column(body, at)
         if name_key(cell) in wanted and cell not in column and not cell.isdecimal():
             names += len(row)
-        elif _is_value(cell) or cell in column:
+        elif _is_figure(cell) or cell in column:
             values += 1
-        elif column and 5 * sum(map(_is_value, column)) >= 4 * len(column):
+        elif _holds_figures(column):
             names += 1
         elif len(column) >= 10 * len(set(column)) > 0 and cell.lower() not in BOOLEANS:
             names += len(row) > 2  # a word that a column of few words never has again
-    return names, values
+    return Votes(names, values)
+
+
+def _names(above: Row, row: Row, below: Row) -> list[str]:
+    """A header of two tiers has the titles of groups in the upper, and gaps in both."""
+    names, copies = [], Counter(row)
+    for at, cell in enumerate(row):
+        is_group = at + 1 < len(row) and not row[at + 1] and below[at] and below[at + 1]
+        if is_group or not cell:
+            names.append(below[at] or above[at])
+        else:
+            names.append(f"{above[at]} {cell}".strip() if copies[cell] > 1 else cell)
+    return names
+
+
+def commonest(counts: Sequence[int]) -> int:
+    """The mode, and on a tie the larger."""
+    return max(Counter(counts).items(), key=lambda item: item[::-1], default=(0,))[0]
+
+
+def _is_copy(other: Row, row: Row) -> bool:
+    """A file that was joined on may bring its byte order mark, which unsettles a quote."""
+    return other[1:] == row[1:] and other[0].strip('\ufeff"') == row[0].strip('"')
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _column(body: Grid, at: int) -> list[str]:
+    return [row[at] for row in body if row[at] not in NO_NUMBER]
+
+
+def _is_figure(cell: str) -> bool:
+    return bool(_FIGURE.fullmatch(cell)) or cell.lower() in ("true", "false")
+
+
+def _holds_figures(column: Row) -> bool:
+    return bool(column) and 5 * sum(map(_is_figure, column)) >= 4 * len(column)

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -17,6 +18,9 @@ from priory.io.files.file_format import MAX_CELL_BYTES, Origin
 HEAD_BYTES = 1 << 20
 MAX_ROW_BYTES = 4 * MAX_CELL_BYTES
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference
+# Scripts whose whole words lie outside ASCII, as those of Western languages do not.
+_OTHER_SCRIPTS = ["cp1251", "gb18030", "cp932", "cp949", "big5"]
+_OTHER_WORD = re.compile(rb"[\x80-\xff]{3,}")
 _LIKE_ASCII = ("ascii", "utf-8", "utf-8-sig", "cp1252")  # whose lines can be cut as bytes
 _GZIP = b"\x1f\x8b"
 
@@ -24,10 +28,12 @@ _GZIP = b"\x1f\x8b"
 class TextFile:
     """A text file, read again and again as UTF-8 in blocks of whole lines."""
 
-    def __init__(self, origin: Origin, encoding: str | None) -> None:
-        self.origin, self._given = origin, encoding
+    def __init__(
+        self, origin: Origin, encoding: str | None, notes: dict[str, str] | None = None
+    ) -> None:
+        self.origin, self._given, self._notes = origin, encoding, {} if notes is None else notes
         self.done = 0.0
-        with self._bytes() as (_, stream):
+        with _opened(self.origin) as (_, stream):
             start = stream.read(HEAD_BYTES)
         # Where the start is ASCII, the encoding can wait for the first byte that is not.
         self._first = encoding or "ascii" if start.isascii() else self.encoding
@@ -44,17 +50,21 @@ class TextFile:
 
     @cached_property
     def encoding(self) -> str:
-        with self._bytes() as (_, stream):
+        with _opened(self.origin) as (_, stream):
             pieces = iter(lambda: stream.read(HEAD_BYTES), b"")
             piece = next((piece for piece in pieces if self._given or not piece.isascii()), b"")
             is_start = stream.tell() == len(piece)
         encoding = self._given or (self._find_encoding(piece) if piece else "utf-8")
+        if not self._given and encoding != "utf-8":
+            self._notes["encoding"] = (
+                f"Read the text as {encoding}; if its letters look wrong, pass --encoding."
+            )
         marked = is_start and encoding == "utf-8" and piece.startswith(codecs.BOM_UTF8)
         return "utf-8-sig" if marked else encoding
 
     def blocks(self) -> Iterator[bytes]:
         size = max(1, self.origin.path.stat().st_size)
-        with self._bytes() as (raw, stream), self._decoding():
+        with _opened(self.origin) as (raw, stream), self._decoding():
             by_bytes = self._first in _LIKE_ASCII and self.line_end != "\r"
             for block in self._lines(stream) if by_bytes else self._recoded(stream):
                 if len(block) > MAX_ROW_BYTES:
@@ -72,7 +82,7 @@ class TextFile:
         while block := _read_lines(stream):
             if not block.isascii():
                 text = block.decode(self.encoding.removesuffix("-sig"))
-                block = text.encode() if self.encoding == "cp1252" else block
+                block = block if self.encoding.startswith("utf-8") else text.encode()
             yield block
 
     def _recoded(self, stream: BinaryIO) -> Iterator[bytes]:
@@ -87,35 +97,29 @@ class TextFile:
         if len(start) == HEAD_BYTES:  # two ASCII bytes in a row never straddle a character
             cuts = (at for at in range(HEAD_BYTES - 2, 0, -2) if start[at - 1] | start[at] < 128)
             start = start[: next(cuts, 0)]
+        in_words = sum(map(len, _OTHER_WORD.findall(start)))
+        has_other_words = 2 * in_words > len(start) - len(start.decode("ascii", "ignore"))
         # No threshold: odd text is still text. A declared charset may be a cell's, not the file's.
         matches = from_bytes(
             start,
-            cp_isolation=_ENCODINGS,
+            cp_isolation=_ENCODINGS + _OTHER_SCRIPTS * has_other_words,
             threshold=float("inf"),
             preemptive_behaviour=False,
-            steps=1,
-            chunk_size=32,
+            steps=5 if has_other_words else 1,
+            chunk_size=512 if has_other_words else 32,
         )
-        possible = {name for match in matches for name in match.could_be_from_charset}
-        for name in _ENCODINGS:
+        possible = [name for match in matches for name in match.could_be_from_charset]
+        preferred = _ENCODINGS[:1] if has_other_words else _ENCODINGS
+        for name in [*preferred, *possible]:
             if name in possible:
                 return codecs.lookup(name).name
         raise self._not_text()
 
     def _not_text(self) -> InputError:
         return InputError(
-            f"{self.origin.name} is not text in UTF-8, UTF-16 or cp1252; "
+            f"{self.origin.name} is not text in a common encoding; "
             "if it is text, name its encoding with --encoding"
         )
-
-    @contextmanager
-    def _bytes(self) -> Iterator[tuple[BinaryIO, BinaryIO]]:
-        with self.origin.path.open("rb") as raw:
-            packed = raw.peek(2).startswith(_GZIP)
-            try:
-                yield raw, cast(BinaryIO, gzip.GzipFile(fileobj=raw)) if packed else raw
-            except (gzip.BadGzipFile, EOFError, zlib.error):
-                raise InputError(f"{self.origin.name} is cut short or damaged (gzip)") from None
 
     @contextmanager
     def _decoding(self) -> Iterator[None]:
@@ -126,6 +130,21 @@ class TextFile:
                 f"{self.origin.name} is not {self.encoding} throughout; "
                 "name its encoding with --encoding, such as cp1252"
             ) from None
+
+
+@contextmanager
+def _opened(origin: Origin) -> Iterator[tuple[BinaryIO, BinaryIO]]:
+    with origin.path.open("rb") as raw:
+        packed = raw.peek(2).startswith(_GZIP)
+        try:
+            yield raw, cast(BinaryIO, gzip.GzipFile(fileobj=raw)) if packed else raw
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise InputError(f"{origin.name} is cut short or damaged (gzip)") from None
+
+
+def first_bytes(origin: Origin, size: int) -> bytes:
+    with _opened(origin) as (_, stream):
+        return stream.read(size)
 
 
 def _read_lines(stream: BinaryIO) -> bytes:

@@ -19,7 +19,8 @@ class Quoting:
         self._separator = separator
         self.quotes = quotes
         mark = f"\\x{ord(separator):02x}"
-        pad, end = "" if separator == " " else " *+", rf"(?={mark}|\r?\n|\r?\Z)"
+        pad = {" ": "", "\t": " *+"}.get(separator, r"[ \t]*+")
+        end = rf"(?={mark}|\r?\n|\r?\Z)"
         enclosed = [
             rf'{pad}(?P<strict>"(?:[^"]++|"")*+"){pad}{end}',
             rf'(?P<open>{pad}"(?:[^"]++|"")*+\Z)',

@@ -20,7 +20,9 @@ class Lines(InMemoryFormat):
 
     def load(self, expected: Sequence[str]) -> pl.DataFrame:
         lines = pl.Series(
-            "text", TextFile(self.origin, self.reading.encoding).lines(), dtype=pl.String
+            "text",
+            TextFile(self.origin, self.reading.encoding, self.notes).lines(),
+            dtype=pl.String,
         )
         kept = lines.filter(lines.str.strip_chars() != "")
         if blank := len(lines) - len(kept):
@@ -66,7 +68,7 @@ class Folder(InMemoryFormat):
             if path.stat().st_size > MAX_CELL_BYTES:
                 raise self.error(f"{name} is over the limit of {MAX_CELL_BYTES // 10**6} MB a text")
             try:
-                text = TextFile(Origin(path, name), self.reading.encoding)
+                text = TextFile(Origin(path, name), self.reading.encoding, self.notes)
                 body = text.head if text.whole else "\n".join(text.lines())
             except InputError:
                 skipped.append(name)

@@ -20,7 +20,9 @@ class Svmlight(InMemoryFormat):
     sparse = True
 
     def load(self, expected: Sequence[str]) -> pl.DataFrame:
-        lines = pl.Series(TextFile(self.origin, self.reading.encoding).lines(), dtype=pl.String)
+        lines = pl.Series(
+            TextFile(self.origin, self.reading.encoding, self.notes).lines(), dtype=pl.String
+        )
         self._has_comments = lines.str.contains(r"^\s*#").any()
         lines = lines.filter(~lines.str.contains(r"^\s*(#|$)"))
         parts = lines.str.extract_groups(r"^\s*(?:(?P<label>[^\s:#]+)(?:\s+|$))?(?P<features>.*)")
