@@ -16,6 +16,7 @@ from priory.experts.student_t.expert import StudentT
 from priory.experts.tabular import SOME_LABELS
 from priory.experts.target_encoding import TargetEncoding
 from priory.experts.text.expert import Text
+from priory.experts.text.with_columns import WithText
 from priory.parallel import jobs, run_all
 
 # The slowest start first. With many labels, the last are the first to be tried for dropping.
@@ -31,6 +32,8 @@ EXPERTS: tuple[Expert, ...] = (
     WideLogistic(),
     TargetEncoding(),
     Text(),
+    WithText(Boosting(prior=0.15)),
+    WithText(MLP(prior=0.1)),
 )
 
 

@@ -7,13 +7,8 @@ import numpy as np
 from priory.data.schema import Kind, Schema
 from priory.data.string_kinds import has_telling_pieces, is_code, repeats
 from priory.experts.base import Scorers, TrainingData
-from priory.features.text.components import TextComponents
 from priory.features.text.tfidf import TextTerms
 from priory.kernels.arrays import Ints
-from priory.parallel import run_all
-
-_COMPONENTS = 12  # of a text
-_MOST_COMPONENTS = 48  # of all texts; with the other columns, a tree can still name each in a byte
 
 
 def text_views(data: TrainingData) -> list[TextTerms]:
@@ -38,15 +33,6 @@ def repeated_texts(data: TrainingData) -> Ints:
     schema, table = data.schema, data.sample.table
     columns = np.flatnonzero((schema.kinds == Kind.TEXT) & ~schema.declared)
     return columns[np.array([repeats(table.texts(column)) for column in columns], bool)]
-
-
-def text_components(data: TrainingData) -> list[TextComponents]:
-    """The compact form of each text, in which it meets the other columns. Ids have none."""
-    views = [v for v in data.shared(text_views) if data.schema.kinds[v.columns[0]] != Kind.IGNORE]
-    views = views[:_MOST_COMPONENTS]
-    each = min(_COMPONENTS, _MOST_COMPONENTS // max(len(views), 1))
-    found = run_all(lambda view: TextComponents.of(data.sample.table, view, each), views)
-    return [components for components in found if components]
 
 
 def with_telling_codes(schema: Schema, scorers: Scorers) -> Schema:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,9 +14,9 @@ from priory.data.labels import Labels
 from priory.experts.base import Expert, OutOfFold, TrainingData
 from priory.experts.microaggregation import close_groups
 from priory.experts.screening import screened_columns
-from priory.experts.strings import text_components
 from priory.features.binned_table import Features
-from priory.kernels.arrays import Bytes, Floats, Ints, Singles
+from priory.features.text.components import TextComponents
+from priory.kernels.arrays import Bytes, Codes, Floats, Ints, Singles
 from priory.likelihoods.base import Scorer
 from priory.likelihoods.lookup import grouped
 
@@ -44,14 +44,24 @@ class TabularData:
     variance: Floats  # of each feature, over labeled and unlabeled rows
 
     @classmethod
-    def of(cls, data: TrainingData, columns: Ints, plan: FoldPlan) -> TabularData | None:
-        """None if no column varies."""
+    def of(
+        cls,
+        data: TrainingData,
+        columns: Ints,
+        plan: FoldPlan,
+        texts: Mapping[TextComponents, Codes] | None = None,
+    ) -> TabularData | None:
+        """None if no column varies. `texts` are further columns, with the labeled rows' codes."""
         (table, labels), whole = data.labeled, data.sample.table
         is_tall = len(labels) >= MANY_LABELS and len(columns) <= _NARROW
         n_bins = _BINS[(len(labels) > FEW_LABELS) + is_tall]
-        view = Features.of(whole, columns, n_bins, data.shared(text_components))
+        view = Features.of(whole, columns, n_bins, list(texts or ()))
         if view.n_features == 0:
             return None
+        if texts:
+            table = table.with_schema(table.schema)  # so that no other reader gets these codes
+            for text, own in texts.items():
+                table.remember(text, own)
         codes, features = table.read(view.codes), table.read(view)
         unlabeled = data.sample.labels.unlabeled
         n_others = min(len(unlabeled), _UNLABELED_ROWS)

@@ -26,7 +26,7 @@ MOST_INDICATORS = 24  # levels of one column that get a feature each
 _MOST_LEVELS = 62  # with codes for missing and rare, a tree holds a set of them in 64 bits
 _INDICATOR_BUDGET = 400  # over all columns
 _SURVEY_ROWS = 20_000
-_COMPONENT = 0.35  # so that a text weighs as a few numbers do
+_COMPONENT = 0.7  # so that a text weighs as a few numbers do
 _INDICATOR = 1.2  # two different levels then lie about as far apart as two random numbers
 
 

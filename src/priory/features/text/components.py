@@ -1,4 +1,4 @@
-"""A text as a few numbers, by latent semantic analysis (Deerwester et al., 1990)."""
+"""A text as a few numbers, such as those of latent semantic analysis (Deerwester et al., 1990)."""
 
 from __future__ import annotations
 
@@ -20,13 +20,14 @@ from priory.kernels.encode import search_codes
 _MOST_TERMS = 4_096  # the commonest; rare ones hardly move the first components
 _MOST_ENTRIES = 2**18  # of the rows that the components are found on
 _SPARE, _ROUNDS = 6, 2  # directions and power iterations of the randomized SVD
-_BINS = 32
+_MOST_LOADINGS = 2**19  # bounds the model's size
+_BINS = 48
 
 
 @stored("text components")
 @dataclass(frozen=True, eq=False)
 class TextComponents(CodeView):
-    """The bin of a text along each principal axis of its tf-idf; -1 without any common term."""
+    """The bin of a text along each of some axes in its tf-idf; -1 without any term of theirs."""
 
     terms: TextTerms
     used: Ints  # the features that have loadings
@@ -35,7 +36,7 @@ class TextComponents(CodeView):
 
     @classmethod
     def of(cls, table: Table, terms: TextTerms, n_components: int) -> TextComponents | None:
-        """Found without labels. None if all texts are alike."""
+        """The principal axes, found without labels. None if all texts are alike."""
         amounts = table.read(terms).amounts
         amounts = amounts[np.arange(0, len(amounts), len(amounts.values) // _MOST_ENTRIES + 1)]
         documents = np.bincount(amounts.indices, minlength=terms.n_features)[:-1]
@@ -45,10 +46,14 @@ class TextComponents(CodeView):
         if not loadings.size:
             return None
         scores = _scores(amounts, _places(used, terms.n_features), loadings)
-        ranked = np.sort(scores[scores.any(axis=1)], axis=0)
-        # Just under a value, so that rounding cannot move the many rows that have it.
-        edges = ranked[np.arange(1, _BINS) * len(ranked) // _BINS].T - 1e-6
-        return cls(terms, used, loadings, np.ascontiguousarray(edges))
+        return cls(terms, used, loadings, _edges(scores))
+
+    @classmethod
+    def along(cls, terms: TextTerms, axes: Singles, scores: Floats) -> TextComponents:
+        """Given (features, components) axes, with bins that suit these scores along them."""
+        effect = np.abs(axes).sum(axis=1) * terms.idf * np.exp(-terms.idf / 2)
+        used = np.sort(np.argsort(-effect, kind="stable")[: _MOST_LOADINGS // axes.shape[1]])
+        return cls(terms, used, axes[used], _edges(scores))
 
     @cached_property
     def columns(self) -> Ints:  # type: ignore[override]
@@ -70,8 +75,10 @@ class TextComponents(CodeView):
         return list(middles / (middles.std(axis=1, keepdims=True) + 1e-9))
 
     def read(self, table: Table) -> Codes:
-        scores = _scores(table.read(self.terms).amounts, self._places, self.loadings)
-        scores[~scores.any(axis=1)] = np.nan
+        return self.binned(_scores(table.read(self.terms).amounts, self._places, self.loadings))
+
+    def binned(self, scores: Floats) -> Codes:
+        scores = np.where(scores.any(axis=1, keepdims=True), scores, np.nan)
         codes, (width, n_edges) = np.empty(scores.shape, np.int32), self.edges.shape
         offsets, missing = np.arange(width + 1) * n_edges, np.full(width, -1, np.int32)
         search_codes(scores, self.edges.ravel(), offsets, False, missing, codes)
@@ -87,6 +94,13 @@ class TextComponents(CodeView):
         require_shape(self.used, (self.used.size,), "terms of text components")
         require_within(self.used, 0, self.terms.n_features, "terms of text components")
         require_finite(self.loadings, (len(self.used), len(self.edges)), "text components")
+
+
+def _edges(scores: Floats) -> Floats:
+    present = scores.any(axis=1)
+    ranked = np.sort(scores[present] if present.any() else scores, axis=0)
+    # Just under a value, so that rounding cannot move the many rows that have it.
+    return np.ascontiguousarray(ranked[np.arange(1, _BINS) * len(ranked) // _BINS].T - 1e-6)
 
 
 def _places(used: Ints, n_features: int) -> Codes:
