@@ -1,6 +1,6 @@
 """Score the peers, for score.py to show: python peers.py DATA [TRACK...] > DATA/peers.csv
 
-Needs scikit-learn, lightgbm, catboost, fasttext-numpy2, onnxruntime, tokenizers<1 and
+Needs scikit-learn, lightgbm, catboost, skrub, fasttext-numpy2, onnxruntime, tokenizers<1 and
 huggingface_hub. Peers run on default settings unless a line here says otherwise.
 
 Reading the figures: default LightGBM diverges on shuttle (0.58), which lowers its mean with all
@@ -25,7 +25,13 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import CategoricalNB, MultinomialNB
 from sklearn.pipeline import make_pipeline, make_union
-from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, OrdinalEncoder, StandardScaler
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    KBinsDiscretizer,
+    OneHotEncoder,
+    OrdinalEncoder,
+    StandardScaler,
+)
 from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.svm import LinearSVC
 
@@ -91,6 +97,26 @@ def catboost(task):
     )
     model.fit(X.fillna(blanks), y, cat_features=strings)
     return model.classes_, model.predict_proba(task.X_test.fillna(blanks))
+
+
+def skrub_pipeline(estimator, task):
+    """skrub's recommended pipeline, which parses dates and encodes free strings by n-grams."""
+    from skrub import tabular_pipeline
+
+    pipeline = tabular_pipeline(estimator)
+    return supervised(pipeline[-1], pipeline[:-1], task)
+
+
+def skrub_catboost(task):
+    from catboost import CatBoostClassifier
+    from skrub import TableVectorizer
+
+    # A third of the rounds at a higher rate: the default takes many minutes on these columns.
+    model = CatBoostClassifier(
+        300, 0.12, border_count=64, verbose=0, thread_count=1, allow_writing_files=False
+    )
+    encoder = make_pipeline(TableVectorizer(), FunctionTransformer(np.asarray))
+    return supervised(model, encoder, task)
 
 
 def on_text(*vectorizers):
@@ -180,6 +206,11 @@ PEERS = {
         ),
         "lightgbm": lightgbm,
         "catboost": catboost,
+    },
+    "messy": {
+        "skrub-boosting": lambda t: skrub_pipeline("classifier", t),
+        "skrub-logistic": lambda t: skrub_pipeline(LogisticRegression(C=0.1, max_iter=300), t),
+        "skrub-catboost": skrub_catboost,
     },
     "text": {
         "sklearn-nb": lambda t: supervised(MultinomialNB(), on_text(CountVectorizer()), t),

@@ -12,7 +12,8 @@ import pandas as pd
 runpy.run_path(str(Path(__file__).parents[1] / "environment.py"))
 
 SEEDS = {"tables/50": 3, "tables/200": 2, "tables/all": 1, "text/few": 2, "text/all": 1}
-MAX_DOCUMENTS = 24_000
+SEEDS |= {"messy/200": 2, "messy/all": 1}
+MAX_ROWS = {"text": 24_000, "messy": 12_000}
 PROBABILITY_FLOOR = 1e-4  # a class that no labeled row has would otherwise cost infinity
 
 
@@ -50,7 +51,7 @@ def tasks(
                 whole = whole[["text", "label"]].drop_duplicates("text")
             for seed in range(seeds or SEEDS[track]):
                 order = np.random.RandomState(seed).permutation(len(whole))
-                X = whole.iloc[order[:MAX_DOCUMENTS] if kind == "text" else order]
+                X = whole.iloc[order[: MAX_ROWS.get(kind)]]
                 X = X.reset_index(drop=True)
                 y = X.pop("label").astype(object)
                 cut = len(X) * 2 // 3

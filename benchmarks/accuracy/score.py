@@ -19,9 +19,14 @@ import priory
 PEERS = [
     "sklearn-nb", "logistic", "random-forest", "lightgbm", "catboost",
     "self-training", "fasttext", "tfidf-svm", "minilm-logistic",
+    "skrub-boosting", "skrub-logistic", "skrub-catboost",
 ]  # fmt: skip
 NO_PROBABILITIES = ["tfidf-svm"]
-HARM_SEEDS = {"tables": 10, "text": 3}  # a small table's test set is only a hundred rows
+HARM_SEEDS = {
+    "tables": 10,
+    "messy": 3,
+    "text": 3,
+}  # a small table's test set is only a hundred rows
 
 
 def scored(task, labeled_only=False):

@@ -14,6 +14,7 @@ from priory.ensemble.registry import EXPERTS
 from priory.experts.base import TrainingData
 from priory.experts.boosting.expert import Boosting
 from priory.experts.target_encoding import TargetEncoding
+from priory.experts.text.with_columns import WithText
 
 
 def untuned(expert):
@@ -25,6 +26,8 @@ def untuned(expert):
         )
     if isinstance(expert, TargetEncoding):
         return replace(expert, strengths=(4.0,), min_nats=-np.inf)
+    if isinstance(expert, WithText):
+        return replace(expert, expert=untuned(expert.expert))
     return expert
 
 

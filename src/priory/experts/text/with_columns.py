@@ -13,6 +13,7 @@ from priory.experts.base import Expert, OutOfFold, TrainingData
 from priory.experts.screening import screened_columns
 from priory.experts.strings import text_views
 from priory.experts.tabular import TabularData, TabularExpert
+from priory.experts.text.expert import Text
 from priory.experts.text.linear_svm import SVMSettings, fit_one_vs_rest
 from priory.experts.text.sparse_rows import Rows
 from priory.features.text.components import TextComponents
@@ -22,7 +23,6 @@ from priory.parallel import run_all
 
 _AXES = 12  # of a text, of each sort
 _MOST_AXES = 24  # of all texts, of each sort; a tree can then still name each column in a byte
-_EMPHASIS = 1.0, 1.0, 2.0, 0.12  # words, pairs, pieces and the intercept
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def _margins(data: TrainingData, view: TextTerms, most: int) -> tuple[TextCompon
     known = np.delete(np.arange(len(amounts)), plan.validation)
     turns = np.unique(plan.turns[known], return_inverse=True)[1]
     inner, labels = FoldPlan(turns, plan.strata[known], []).split(2), data.labels[known]
-    rng, emphasis = np.random.default_rng(0), view.by_feature(_EMPHASIS)
+    rng, emphasis = np.random.default_rng(0), view.by_feature(Text.emphasis)
     svm = fit_one_vs_rest(SVMSettings(), Rows.of(amounts)[known], labels, inner, rng, emphasis)
     axes = np.eye(labels.n_classes, dtype=np.float32)[:, labels.n_classes == 2 :]
     if axes.shape[1] > most:
