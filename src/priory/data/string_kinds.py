@@ -58,7 +58,7 @@ def has_telling_pieces(values: pl.Series) -> bool:
     if len(counts) < 3:
         return False
     # Good and Turing: a new row has a new value about as often as a row here is alone in its own.
-    is_open = (counts["count"] == 1).sum() > max(_OPEN_SHARE * counts["count"].sum(), 2)
+    is_open = (counts["count"] == 1).sum() > max(_OPEN_SHARE * values.count(), 2)
     if len(counts) <= _FEW_LEVELS and not is_open:
         return False
     read = _some(counts["value"].sort().to_list())

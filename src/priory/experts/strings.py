@@ -32,7 +32,7 @@ def repeated_texts(data: TrainingData) -> Ints:
     """The text columns whose whole values recur, and so can be levels too."""
     schema, table = data.schema, data.sample.table
     columns = np.flatnonzero((schema.kinds == Kind.TEXT) & ~schema.declared)
-    return columns[np.array([repeats(table.texts(column)) for column in columns], bool)]
+    return np.array([j for j in columns.tolist() if repeats(table.texts(j))], np.int64)
 
 
 def with_telling_codes(schema: Schema, scorers: Scorers) -> Schema:

@@ -104,7 +104,7 @@ def _as_its_kind(term: Terms, read: Ints, block: Table) -> Iterator[Terms]:
     """However a column was read, a text gives its words, and any other column one term."""
     kinds = block.schema.kinds
     if isinstance(term, ByWord) and kinds[term.column] != Kind.TEXT:
-        nats = np.bincount(term.rows, term.nats, block.n_rows)
+        nats = np.bincount(term.rows, term.nats, block.n_rows).astype(np.float64)
         yield ByColumn(np.array([term.column]), nats[:, None])
     elif isinstance(term, Joint) and term.name == ANY_TEXT and kinds[read[0]] != Kind.TEXT:
         yield ByColumn(read[:1], term.nats[:, None])

@@ -43,7 +43,7 @@ class NearestNeighbors(TabularExpert):
         scale = table.scale(fit, self.relevance_power, self.relevance_floor)
         chosen = table.strongest(scale, self.max_features)
         features, weight = table.features.take(chosen, axis=1), table.weights[fit]
-        known, scale = np.flatnonzero(weight), scale[chosen].astype(np.float32)
+        known, scale = np.flatnonzero(weight), scale[chosen]
         index, points, votes = table.labels.index[known], [], []
         ends = np.cumsum(np.bincount(index, minlength=table.labels.n_classes))
         for rows in np.split(known[np.argsort(index, kind="stable")], ends[:-1]):
@@ -54,7 +54,7 @@ class NearestNeighbors(TabularExpert):
         return Neighbors(
             table.view,
             chosen,
-            scale,
+            scale.astype(np.float32),
             np.concatenate(points, dtype=np.float32),
             offsets_of(list(map(len, votes))),
             np.concatenate(votes, dtype=np.float32),

@@ -59,7 +59,7 @@ def _margins(data: TrainingData, view: TextTerms, most: int) -> tuple[TextCompon
 
     Each other row gets its margins from a fold that lacks it, as a new row would.
     """
-    plan, amounts = data.plan, data.labeled.table.read(view).amounts
+    plan, amounts = data.plan, view.rows(data.labeled.table)
     known = np.delete(np.arange(len(amounts)), plan.validation)
     turns = np.unique(plan.turns[known], return_inverse=True)[1]
     inner, labels = FoldPlan(turns, plan.strata[known], []).split(2), data.labels[known]

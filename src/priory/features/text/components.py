@@ -37,7 +37,7 @@ class TextComponents(CodeView):
     @classmethod
     def of(cls, table: Table, terms: TextTerms, n_components: int) -> TextComponents | None:
         """The principal axes, found without labels. None if all texts are alike."""
-        amounts = table.read(terms).amounts
+        amounts = terms.rows(table)
         amounts = amounts[np.arange(0, len(amounts), len(amounts.values) // _MOST_ENTRIES + 1)]
         documents = np.bincount(amounts.indices, minlength=terms.n_features)[:-1]
         used = np.argsort(-documents, kind="stable")[:_MOST_TERMS]
@@ -75,7 +75,7 @@ class TextComponents(CodeView):
         return list(middles / (middles.std(axis=1, keepdims=True) + 1e-9))
 
     def read(self, table: Table) -> Codes:
-        return self.binned(_scores(table.read(self.terms).amounts, self._places, self.loadings))
+        return self.binned(_scores(self.terms.rows(table), self._places, self.loadings))
 
     def binned(self, scores: Floats) -> Codes:
         scores = np.where(scores.any(axis=1, keepdims=True), scores, np.nan)

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 import polars as pl
@@ -86,6 +86,10 @@ class TextView(ValueView):
 
     def read(self, table: Table) -> TextValues:
         return self.values(corpus_of(table, self.columns[0]))
+
+    def rows(self, table: Table) -> Sparse:
+        """The table's amounts, encoded once."""
+        return cast(TextValues, table.read(self)).amounts
 
     def values(self, corpus: Corpus) -> TextValues:
         find = self.finder(corpus)
