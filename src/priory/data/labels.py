@@ -15,7 +15,7 @@ from priory.data.blocks import blocks_of
 from priory.data.enums import Enumerated
 from priory.data.limits import MAX_CLASSES
 from priory.data.series import as_series, is_categorical, is_missing
-from priory.data.typer.classes import is_no_label, matches, spelled_classes
+from priory.data.typer.classes import matches, spelled_classes
 from priory.data.typer.spellings import MISSING, are_distinct_values
 from priory.errors import InputError, LimitError
 from priory.kernels.arrays import Codes, Floats, Ints
@@ -119,44 +119,44 @@ def _is_exotic(column: Any) -> bool:
 
 
 def read_labels(y: Any, known: Classes | None = None) -> tuple[Classes, Codes]:
-    """As `encode_labels`, but by value, as the labels of a file are read.
-
-    A label that matches a `known` class becomes that class. A categorical y has listed its classes
-    on purpose, so they are not merged, and only a blank one is no label.
-    """
+    """As `encode_labels`, but by value, as the labels of a file are read."""
     found, index = encode_labels(y)
-    labels = found.tolist()
     if known is not None and len(known):
-        places = np.array(matches(_comparable(found, known), known.tolist()), np.int64)
-        marks = {""} if is_categorical(y) else MISSING
-        new = [at for at in np.flatnonzero(places < 0) if not is_no_label(labels[at], marks)]
-        values = [known[place] if place >= 0 else None for place in places]
-        strings = found.dtype.kind in "OU" and all(isinstance(each, str) for each in labels)
-        spelled = _spelled(found, index, is_categorical(y)) if new and strings else found
-        for at in new:
-            values[at] = spelled[at]
-        like = known if not new else None
-    elif found.dtype.kind in "OU" and all(isinstance(each, str) for each in labels):
-        values, like = _spelled(found, index, is_categorical(y)), found
-    else:
+        return _among(known, found, index, is_categorical(y))
+    if found.dtype.kind not in "OU":
         return found, index
-    if like is not known and values == labels:
+    if (values := _spelled(found, index, is_categorical(y))) == list(found):
         return found, index
     classes, places = _encode_objects(values)
-    classes = classes if like is None else classes.astype(like.dtype)
-    if len(classes) == len(found) and is_identity(places.astype(np.int64)):
-        return classes, index
-    return classes, np.append(places, np.int32(-1))[index]
+    return classes.astype(found.dtype), _moved(index, places)
+
+
+def _among(known: Classes, found: Classes, index: Codes, listed: bool) -> tuple[Classes, Codes]:
+    """A label that matches one of a model's classes becomes that class. No mark is a new class."""
+    places = np.array(matches(_comparable(found, known), known.tolist()), np.int32)
+    marks = {""} if listed else MISSING
+    others = zip(np.flatnonzero(places < 0), found[places < 0].tolist(), strict=True)
+    new = [at for at, label in others if not (isinstance(label, str) and label.strip() in marks)]
+    used = np.unique(places[places >= 0])
+    classes, places = known[used], np.where(places < 0, -1, np.searchsorted(used, places))
+    if new:
+        values, matched = _spelled(found, index, listed), classes
+        classes = united(matched, found[[at for at in new if values[at] == found[at]]])
+        places = renumbered(places, matched, classes)
+        places[new] = matches(_comparable(found[new], classes), classes.tolist())
+    return classes, _moved(index, places)
+
+
+def _moved(index: Codes, places: NDArray[Any]) -> Codes:
+    return np.append(places, -1).astype(np.int32)[index]
 
 
 def _spelled(found: Classes, index: Codes, listed: bool) -> list[Any]:
     labels = found.tolist()
-    if listed or len(labels) > MAX_CLASSES:
-        return [label if label.strip() else None for label in labels]
-    if are_distinct_values(labels, MISSING):
-        return list(labels)
+    if not all(isinstance(each, str) for each in labels) or are_distinct_values(labels, MISSING):
+        return list(found)
     nulls, *counts = tallied(index, np.empty(0), len(labels))[0].tolist()
-    classes = spelled_classes(dict(zip(labels, counts, strict=True)), nulls > 0)
+    classes = spelled_classes(dict(zip(labels, counts, strict=True)), nulls > 0, listed)
     return [classes[label] for label in labels]
 
 
@@ -288,7 +288,7 @@ def positions(classes: Classes, among: Classes) -> Codes:
 
 def renumbered(index: Codes, classes: Classes, among: Classes) -> Codes:
     """Indices into `classes` as indices into `among`; -1 stays -1."""
-    return np.append(positions(classes, among), np.int32(-1))[index]
+    return _moved(index, positions(classes, among))
 
 
 def within_limit(classes: Classes) -> Classes:

@@ -139,11 +139,12 @@ class MemorySource(Source):
         schema: Schema | None = None,
         known: Classes | None = None,
         parsed: bool = False,
+        keep_blank: bool = False,
     ) -> MemorySource:
         """From the caller's data. Rows of weight zero are dropped, so that they leave no trace.
 
         `schema` and `known` are the columns and classes of a model. Labels that the typer has
-        `parsed` already are taken as they stand.
+        `parsed` already are taken as they stand. `keep_blank` is for rows that others will follow.
         """
         table = as_table(X, schema, types)
         if y is None:
@@ -161,20 +162,21 @@ class MemorySource(Source):
             classes, index = left, renumbered(index, classes, left)
         source = cls(table, Labels(index, weight, len(classes)), classes)
         refuse_unlikely_classes(classes, source.n_labeled, source.n_rows, None)
-        return source if schema is not None else source.with_guessed_kinds(types)
+        if schema is not None:
+            return source
+        return (source if keep_blank else source.without_blank_columns()).with_guessed_kinds(types)
 
-    def with_guessed_kinds(self, types: Mapping[Any, str] | None) -> MemorySource:
-        """Blank columns are ignored, and strings are told to be categories, texts or ids."""
+    def without_blank_columns(self) -> MemorySource:
         blank = self.table.blank_columns()
         blank = blank[~self.schema.declared[blank]]
         if not len(blank) or len(blank) == len(self.schema.used):
-            return self._with_string_kinds(types)
+            return self
         kinds = self.schema.kinds.copy()
         kinds[blank] = Kind.IGNORE
         table = self.table.with_schema(replace(self.schema, kinds=kinds))
-        return MemorySource(table, self.labels, self.classes)._with_string_kinds(types)
+        return MemorySource(table, self.labels, self.classes)
 
-    def _with_string_kinds(self, types: Mapping[Any, str] | None) -> MemorySource:
+    def with_guessed_kinds(self, types: Mapping[Any, str] | None) -> MemorySource:
         if not self.schema.strings[self.schema.of_kind(Kind.CATEGORY)].any():
             return self
         from priory.data.string_kinds import guess_kinds

@@ -142,7 +142,8 @@ class SurveyedSource(Source):
         table = as_table(features, types=types)
         table.origin = survey.origin
         labels = Labels(survey.index, encode_weights(weights, table.n_rows), len(self.classes))
-        self._sampled = MemorySource(table, labels, self.classes).with_guessed_kinds(types)
+        sampled = MemorySource(table, labels, self.classes).without_blank_columns()
+        self._sampled = sampled.with_guessed_kinds(types)
         self.schema = self._sampled.schema
 
     def sample(self, limit: int | None = None) -> Sample:

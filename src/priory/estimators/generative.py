@@ -186,7 +186,7 @@ class NaiveBayes(Generative):
                 )
                 self.model_ = updates.with_rows(model, source)
             else:
-                source = MemorySource.of(X, y, sample_weight, types=self.types)
+                source = MemorySource.of(X, y, sample_weight, types=self.types, keep_blank=True)
                 classes = within_limit(united(source.classes, declared))
                 self.model_ = self._recipe(source.with_classes(classes))
         return self

@@ -12,7 +12,7 @@ import numpy as np
 from priory.data.labels import Labels
 from priory.data.options import non_negative, whole
 from priory.data.schema import Holds, Kind, Schema
-from priory.data.source import Source
+from priory.data.source import MemorySource, Source
 from priory.data.table import Table
 from priory.errors import InputError
 from priory.features.categorical.levels import Levels, column_ranges
@@ -95,7 +95,12 @@ def _of_likelihood(
             return [Gaussian(Measurements(columns), alpha)]
         case "categorical":
             source.check_filling(len(columns))
-            return [Categorical(Levels.empty(columns), alpha)]
+            levels = Levels.empty(columns)
+            if not isinstance(
+                source, MemorySource
+            ):  # batches spell their levels as the sample does
+                levels = levels.survey(source.sample().table)
+            return [Categorical(levels, alpha)]
         case "bernoulli":
             return [Bernoulli(Presence(columns), alpha)]
         case "multinomial":

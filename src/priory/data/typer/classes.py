@@ -1,20 +1,27 @@
 """Labels by value: which strings are one class, and which stand for no label."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
 
 from priory.data.messages import note
 from priory.data.typer.dates import Dates
 from priory.data.typer.numerals import Numerals
-from priory.data.typer.spellings import MISSING, Spellings, commonest_first, label_marks
+from priory.data.typer.spellings import MAX_SPELLINGS, Spellings, commonest_first, label_marks
 
 _PRINTED_NULLS = frozenset({"", "nan", "NaN", "<NA>"})  # what is left of a null among strings
 
 
-def spelled_classes(counts: Mapping[str, int], has_nulls: bool) -> dict[str, str | None]:
-    """From each label to its class, which is its commonest spelling, or to None."""
+def spelled_classes(
+    counts: Mapping[str, int], has_nulls: bool, listed: bool
+) -> dict[str, str | None]:
+    """From each label to its class, which is its commonest spelling, or to None.
+
+    Classes that a categorical type has `listed` were meant, so only a blank one is no label.
+    """
+    if listed or len(counts) > MAX_SPELLINGS:
+        return {label: label if label.strip() else None for label in counts}
     bare = Counter[str]()
     for label, count in counts.items():
         bare[label.strip()] += count
@@ -27,14 +34,10 @@ def spelled_classes(counts: Mapping[str, int], has_nulls: bool) -> dict[str, str
     return {cell: given.setdefault(value, cell) for cell, value in zip(labels, values, strict=True)}
 
 
-def is_no_label(label: Any, marks: Collection[str] = MISSING) -> bool:
-    return isinstance(label, str) and label.strip() in marks
-
-
 def matches(labels: Sequence[Any], classes: Sequence[Any]) -> list[int]:
     """Where each label stands among the classes, by value, or -1.
 
-    >>> matches([1, 2.5, 7], ["2.50", "1"]), matches(["Y", "NO", "01"], ["no", "yes", "1"])
+    >>> matches([1, 2.5, 7], ["2.50", "1"]), matches(["Y", "NO", "07"], ["no", "yes", "7"])
     ([1, 0, -1], [1, 0, -1])
     """
     exact = {value: at for at, value in enumerate(classes)}
@@ -56,4 +59,4 @@ def _amount(label: Any) -> float:
     if isinstance(label, Real):
         return float(label)
     number = Numerals().value(str(label))
-    return number if number == number else Dates().value(str(label)) + 0.0
+    return number if number == number else Dates().value(str(label)) + 0.0  # a NaN of its own

@@ -18,6 +18,7 @@ from priory.data.sparse import offsets_of
 from priory.data.stored import require, require_offsets, require_shape, stored
 from priory.data.string_lookup import MISSING, Words
 from priory.data.table import Table
+from priory.data.typer.spellings import Spellings
 from priory.errors import InputError, LimitError
 from priory.features.views import CodeView, Keyed
 from priory.kernels import encode
@@ -56,6 +57,9 @@ class Levels(CodeView, Keyed):
     def _over(self, table: Table, find_numbers: Callable[[Table, Ints], list[Floats]]) -> Self:
         stringy = table.schema.strings[self.columns]
         words = table.distinct(self.columns[stringy]) if stringy.any() else []
+        if len(self.strings):
+            pairs = zip(np.flatnonzero(stringy).tolist(), words, strict=True)
+            words = [self._respelled(found, at, table.schema) for at, found in pairs]
         numbers = find_numbers(table, self.columns[~stringy]) if not stringy.all() else []
         sizes = np.zeros(len(self.columns), np.int64)
         sizes[stringy], sizes[~stringy] = list(map(len, words)), list(map(len, numbers))
@@ -72,6 +76,14 @@ class Levels(CodeView, Keyed):
         padded = pl.concat([pl.Series([None], dtype=pl.String), *words])
         strings = padded[np.cumsum(is_string) * is_string]
         return replace(self, offsets=offsets_of(sizes), numbers=values, strings=strings)
+
+    def _respelled(self, found: pl.Series, at: int, schema: Schema) -> pl.Series:
+        """A level that is known already keeps its spelling, so that its counts add up."""
+        known = self.strings[int(self.offsets[at]) : int(self.offsets[at + 1])]
+        if int(self.columns[at]) not in schema.notations or found.equals(known):
+            return found
+        values = Spellings(known.to_list(), ()).match(found.to_list())
+        return pl.Series(values, dtype=pl.String).unique().sort()
 
     @cached_property
     def keys(self) -> pl.DataFrame:

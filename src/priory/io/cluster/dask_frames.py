@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-import operator
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from dask.dataframe.utils import make_meta
 
-from priory.data.labels import encode_weights, require_one_label_a_row
+from priory.data.labels import encode_labels, encode_weights, require_one_label_a_row
+from priory.data.limits import MAX_CLASSES
 from priory.data.sampling import sample_limit
-from priory.data.series import is_partitioned
+from priory.data.series import is_categorical, is_partitioned
 from priory.data.survey import Survey
+from priory.data.typer.classes import spelled_classes
 from priory.errors import InputError
 from priory.io.cluster.cluster_source import ClusterSource, PartitionReader, add_up
 from priory.kernels.arrays import Floats, Ints
@@ -48,12 +50,32 @@ class Partition:
         return Partition(self.features.take(rows), self.labels.take(rows), self.weights[rows])
 
 
+class _Census(NamedTuple):
+    heights: list[int]
+    labels: Counter[Any]  # the rows of each label that is a string, and under None of no label
+
+    def plus(self, later: _Census) -> _Census:
+        return _Census(self.heights + later.heights, self.labels + later.labels)
+
+
 class _FrameReader(PartitionReader):
     def __init__(self, width: int, types: Mapping[Any, str] | None) -> None:
         self.types, self.rows_to_sample = types, sample_limit(width)
+        self.respelled: dict[str, str | None] = {}  # the labels that stand for another, or for none
+
+    def census(self, partition: Partition) -> _Census:
+        classes, index = encode_labels(partition.labels)
+        labels = [None, *classes[: 2 * MAX_CLASSES].tolist()]
+        counts = zip(labels, np.bincount(index + 1).tolist(), strict=False)
+        strings = {label: n for label, n in counts if label is None or isinstance(label, str)}
+        return _Census([partition.height], Counter(strings))
 
     def batches(self, partition: Partition) -> Iterable[Partition]:
-        return [partition]
+        if not self.respelled:
+            return [partition]
+        labels = np.array(partition.labels, object).ravel()
+        spelled = np.array(list(map(self.respelled.get, labels, labels)), object)
+        return [replace(partition, labels=spelled)]
 
     def sampled(self, survey: Survey) -> tuple[Any, Floats]:
         features = pd.concat([block.features for block in survey.blocks])
@@ -75,9 +97,14 @@ def labeled_partitions(X: Any, y: Any, sample_weight: Any) -> list[Any]:
 
 
 def spread(X: Any, y: Any, sample_weight: Any, types: Mapping[Any, str] | None) -> ClusterSource:
+    """A first pass lets all workers agree on which labels are one class."""
     partitions = labeled_partitions(X, y, sample_weight)
     reader = _FrameReader(len(X.columns) if X.ndim == 2 else 1, types)
-    return ClusterSource(reader, partitions, add_up(reader.heights, operator.add, partitions))
+    heights, labels = add_up(reader.census, _Census.plus, partitions)
+    has_nulls = labels.pop(None, 0) > 0
+    classes = spelled_classes(labels, has_nulls, is_categorical(y))
+    reader.respelled = {label: value for label, value in classes.items() if value != label}
+    return ClusterSource(reader, partitions, heights)
 
 
 def summed(measure: Callable[..., Floats], X: Any, y: Any, sample_weight: Any) -> Floats:

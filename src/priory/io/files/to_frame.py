@@ -1,12 +1,13 @@
 """`priory.read`: a whole file as one typed frame."""
 
-import logging
 import os
 from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
 
+from priory.data.messages import note
+from priory.data.typer.frames import parsers_for
 from priory.io.files.cells import narrowed
 from priory.io.files.datafile import DataFile
 from priory.io.files.reading import Reading
@@ -45,13 +46,18 @@ def read(
     """
     file = DataFile(path, Reading(**options), label=label, types=types)
     batch = file.whole()
-    for note in file.notes:
-        logging.getLogger("priory").warning("%s: %s", file.name, note)
+    for text in file.notes:
+        note(f"{file.name}: {text}")
     labels = [] if batch.labels is None else [batch.labels]
     if file.rows.sparse:
         return pl.DataFrame([*labels, *_dense_columns(batch.features, file)])
     typed = {column.name: column for column in [*batch.features.iter_columns(), *labels]}
     typed |= narrowed(pl.DataFrame([typed[name] for name in file.number_columns])).to_dict()
+    strings = [name for name in file.features if typed[name].dtype == pl.String]
+    listed = {*file.rows.declared, *file.types}.intersection(strings)
+    # A fit would read these as numbers, dates or booleans, unless their type forbids it.
+    parsers = parsers_for(batch.features, dict.fromkeys(listed))
+    typed |= {n: typed[n].cast(pl.Categorical) for n, parser in parsers.items() if parser.holds}
     untyped = {*file.rows.no_features, *file.empty}
     kept = (name for name in file.rows.columns if name in typed or name in untyped)
     return pl.DataFrame([typed[name] if name in typed else batch.cells[name] for name in kept])
