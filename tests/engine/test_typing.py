@@ -10,13 +10,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from typer.testing import CliRunner
 
 import priory
-from priory import Classifier, InputError, NaiveBayes
-from priory.cli import app
+from priory import Classifier, InputError, NaiveBayes, cli
 from priory.data.schema import Holds, Kind
 
 
@@ -76,8 +75,7 @@ def path(tmp_path):
 
 
 def run(*arguments):
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
+    assert cli.run(list(map(str, arguments))) == 0
 
 
 @pytest.mark.parametrize("entrance", ENTRANCES)
@@ -105,7 +103,7 @@ def test_a_model_from_a_command_reads_its_own_file_in_python(path):
 
 
 def test_the_options_of_a_command_hold_in_python(tmp_path):
-    rows = [f"0{1 + at % 9}/0{1 + at % 2}/2024,{-999 if at < 3 else at},{at % 2}" for at in range(40)]
+    rows = [f"0{1 + at % 9}/0{1 + at % 2}/2024,{at or -999},{at % 2}" for at in range(40)]
     (path := tmp_path / "a.csv").write_text("\n".join(["day,n,y", *rows]))
     options = "--model", "naive", "--dates", "dmy", "--missing=-999"
     run("train", path, "--label", "y", "-o", tmp_path / "m.priory", *options)
@@ -216,7 +214,8 @@ def test_what_was_declared_a_category_stays_one(tmp_path):
     (tmp_path / "a.csv").write_text("zip,y\n10115,a\n20095,b\n")
     X, y = split(priory.read(tmp_path / "a.csv", types={"zip": "category"}))
     assert NaiveBayes().fit(X, y).model_.schema.holds.tolist() == [Holds.STRINGS]
-    schema = NaiveBayes(types={"a": "category"}).fit({"a": ["1", "2"], "b": [1, 2]}, y).model_.schema
+    model = NaiveBayes(types={"a": "category"}).fit({"a": ["1", "2"], "b": [1, 2]}, y)
+    schema = model.model_.schema
     assert (schema.strings.tolist(), schema.declared.tolist()) == ([True, False], [True, False])
 
 
@@ -240,8 +239,12 @@ def test_day_or_month_first_is_never_guessed(caplog):
 
 MONTHS = pd.period_range("2020-01", periods=2, freq="M")
 RARE_TYPES = {
-    "offset": (pd.Series(pd.to_datetime(["2024-01-01T10:00+05:30", "2024-06-01T10:00+05:30"])), 4),
+    "offset": (
+        pd.Series(pd.date_range("2024-01-01T10:00+05:30", periods=2)),
+        Holds.DATES,
+    ),
     "period": (pd.Series(MONTHS), Holds.DATES),
+    "quarter": (pd.Series(pd.period_range("2020", periods=2, freq="Q")), Holds.DATES),
     "interval": (pd.Series(pd.interval_range(0, 2)), Holds.STRINGS),
     "bins": (pd.Series(pd.cut([1, 3], 2)), Holds.STRINGS),
     "JSON": (pa.array(['{"a":1}', "[]"], pa.json_()), Holds.STRINGS),
@@ -259,6 +262,20 @@ def test_rare_types_in_frames(name):
         model = NaiveBayes().fit(X, [0, 1])
         assert model.model_.schema.holds.tolist() == [holds]
         assert all(model.predict(other).tolist() == [0, 1] for other in frames)
+
+
+def test_rare_types_in_parquet_come_back_as_they_were(tmp_path):
+    rows = [0, 1, None] * 10
+    columns = {name: pa.array(cells).take(rows) for name, (cells, _) in RARE_TYPES.items()}
+    columns["interval"] = pa.array(pd.Series(pd.interval_range(0.5, 30.5)))
+    del columns["bins"]  # Parquet has no dictionary of intervals
+    pq.write_table(pa.table(columns | {"y": ["a", "b", None] * 10}), path := tmp_path / "a.parquet")
+    assert priory.read(path)["quarter"][1] == dt.date(2020, 4, 1)
+    for ending in ("parquet", "csv"):
+        run("fill", path, "--label", "y", "--model", "naive", "-o", tmp_path / f"b.{ending}")
+    assert pq.read_table(tmp_path / "b.parquet").select(list(columns)).equals(pa.table(columns))
+    first = pl.read_csv(tmp_path / "b.csv", infer_schema=False).row(0, named=True)
+    assert (first["period"], first["offset"][11:16]) == ("2020-01", "10:00")
 
 
 @pytest.mark.parametrize("name", ["offset", "period", "interval", "bins"])

@@ -1,5 +1,6 @@
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -57,6 +58,8 @@ def test_values(column, cells, values):
         "January 31, 2024",
         "Wednesday, January 31st, 2024",
         "31st Jan 2024",
+        "31JAN2024",
+        "2024-Jan-31",
     ],
 )
 def test_dates(column, cell):
@@ -71,10 +74,44 @@ def test_dates(column, cell):
         "1/31/2024 1:05 PM",
         "Wed, 31 Jan 2024 13:05:00 GMT",
         "2024-01-31T13:05:00.0Z",
+        "2024/01/31 3:05:00 PM GMT+2",
+        "Jan 31, 2024 at 8:05\u202fa.m. EST",
+        "Wed Jan 31 18:35:00 +0530 2024",
+        "Wed Jan 31 2024 14:05:00 GMT+0100 (Central European Time)",
     ],
 )
 def test_times(column, cell):
     assert column([cell])[0] == [datetime(2024, 1, 31, 13, 5)]
+
+
+@pytest.mark.parametrize("cell", ["Oct-93", "October 1993", "1993-10", "10/1993", "1993Q4"])
+def test_months(column, cell):
+    assert column([cell])[0] == [date(1993, 10, 1)]
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%dT%H:%M:%S.%f", "%d/%m/%Y %I:%M:%S.%f %p", "%A, %B %d, %Y %H:%M:%S.%f"]
+)
+def test_many_times_at_once_are_read_as_python_reads_them(column, form):
+    steps = np.random.default_rng(0).integers(2**53, size=300).tolist()
+    moments = [datetime(1850, 1, 1) + timedelta(microseconds=step) for step in steps]
+    cells = [moment.strftime(form) for moment in moments]
+    assert column([*cells, "2023-02-29"])[0] == [*moments, None]
+
+
+def test_ticked_boxes_are_no_decimals(saved):
+    def first_column(*cells):
+        text = "x\tn\n" + "".join(f"{cell}\t0.25\n" for cell in cells)
+        return DataFile(saved(text, "a.tsv")).whole().features["x"].to_list()
+
+    assert first_column("1", "2", "1,3", "2,5") == ["1", "2", "1,3", "2,5"]
+    assert first_column("1", "2", "1,3", "3,3") == [1, 2, 1.3, 3.3]
+
+
+def test_marks_among_numbers_cost_no_digit(column):
+    cells = ["1.1e-10", "?", "#NAME?", "#SPILL!", "2.5e-10"]
+    assert column(cells)[0] == [1.1e-10, None, None, None, 2.5e-10]
+    assert column(["red", "#REF!"])[0] == ["red", None]
 
 
 def test_versions_are_no_dates(column):
@@ -170,6 +207,12 @@ def test_what_comes_after_the_sample(saved):
     assert pl.concat(b.features for b in batches).tail(2).rows() == [(2.5, 2.5), (3, None)]
     assert batches[-1].labels[-1] == "Spam"
     assert "'x' in row 351" in file.notes[-1]
+
+
+@pytest.mark.usefixtures("short_sample")
+def test_blank_labels_past_the_sample_make_na_a_class(saved):
+    file = DataFile(saved("n,y\n" + "1,Asia\n1,NA\n" * 150 + "1,\n"), label="y")
+    assert file.whole().labels.tail(2).to_list() == ["NA", None]
 
 
 @pytest.mark.usefixtures("short_sample")

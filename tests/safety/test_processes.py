@@ -137,6 +137,32 @@ def test_a_forked_worker_loads_and_predicts(name, tmp_path, small_blocks):
     in_a_child(serve)
 
 
+@forks
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_worker_reads_strings_and_fits_or_names_spawn():
+    X = {
+        "amount": [f"${number:,}" for number in range(900, 1200)],
+        "day": [f"{1 + number % 28}/01/2024" for number in range(300)],
+        "member": ["yes", "No", "?"] * 100,
+        "side": ["north", "North ", "south"] * 100,
+    }
+    y, later = [0, 0, 1] * 100, X | {"day": ["01/31/2024"] * 300, "side": ["SOUTH"] * 300}
+    model, numbers = priory.Classifier().fit(X, y), np.arange(600).reshape(300, 2) % 7
+    expected = model.predict_proba(later)
+
+    def serve():
+        assert_array_equal(model.predict_proba(later), expected)
+        for rows in (pl.DataFrame(X), X["side"], pl.DataFrame(numbers)):
+            for fresh in (priory.Classifier(), priory.NaiveBayes("categorical")):
+                with pytest.raises(RuntimeError, match="spawn"):
+                    fresh.fit(rows, y)
+        priory.NaiveBayes().fit(numbers, y)
+        with pytest.raises(RuntimeError, match="spawn"):
+            model.explain(X)
+
+    in_a_child(serve)
+
+
 def test_an_install_with_nowhere_to_keep_compiled_code_predicts(tmp_path):
     """Permissions do not stop root, so a file stands wherever numba would make its directory."""
     site, wall = tmp_path / "site", tmp_path / "wall"

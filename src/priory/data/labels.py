@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from priory.data.blocks import blocks_of
 from priory.data.enums import Enumerated
+from priory.data.forks import require_threads
 from priory.data.limits import MAX_CLASSES
 from priory.data.series import as_series, is_categorical, is_missing
 from priory.data.typer.classes import matches, spelled_classes
@@ -205,6 +206,7 @@ def _encode_series(series: Any) -> tuple[Classes, Codes]:
         classes, index[used] = _encode_objects(cells.levels.to_numpy()[used])
         return classes, index.take(cells.places)
     if series.dtype in (pl.String, pl.Categorical, pl.Enum):
+        require_threads("reading a column of labels")
         series = series.cast(pl.String) if series.dtype == pl.Enum else series
         words = series.unique().drop_nulls().cast(pl.String).sort()
         index = series.cast(pl.Enum(words), strict=False).to_physical().cast(pl.Int32)

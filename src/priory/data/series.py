@@ -106,9 +106,8 @@ def _plain(cell: Any) -> Any:
         return None
     if isinstance(cell, datetime) and cell.tzinfo:
         return cell.astimezone(UTC)
-    if type(cell).__module__.startswith("pandas") and not isinstance(cell, datetime | timedelta):
-        return cell.start_time if hasattr(cell, "start_time") else str(cell)  # a period; a range
-    if isinstance(cell, UUID):
+    is_of_pandas = type(cell).__module__.startswith("pandas")  # a period or an interval, if no time
+    if isinstance(cell, UUID) or (is_of_pandas and not isinstance(cell, datetime | timedelta)):
         return str(cell)
     return cell.item() if isinstance(cell, np.number | np.bool_ | np.str_) else cell
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from priory.data.convert import as_table
+from priory.data.forks import require_threads
 from priory.data.label_checks import refuse_unlikely_classes
 from priory.data.labels import (
     Classes,
@@ -147,6 +148,8 @@ class MemorySource(Source):
         `parsed` already are taken as they stand. `keep_blank` is for rows that others will follow.
         """
         table = as_table(X, schema, types)
+        if schema is not None and schema.strings.any():
+            require_threads("learning from strings")
         if y is None:
             raise InputError("fitting requires y to be passed, but the target y is None")
         classes, index = encode_labels(y) if parsed else read_labels(y, known)

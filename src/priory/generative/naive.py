@@ -96,9 +96,7 @@ def _of_likelihood(
         case "categorical":
             source.check_filling(len(columns))
             levels = Levels.empty(columns)
-            if not isinstance(
-                source, MemorySource
-            ):  # batches spell their levels as the sample does
+            if not isinstance(source, MemorySource):  # batches spell levels as the sample does
                 levels = levels.survey(source.sample().table)
             return [Categorical(levels, alpha)]
         case "bernoulli":

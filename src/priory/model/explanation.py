@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from priory.data.forks import require_threads
 from priory.data.schema import Holds, Schema
 from priory.data.table import Table
 from priory.kernels.arrays import Codes, Ints
@@ -107,6 +108,7 @@ def _values(block: Table, columns: Ints, n_terms: int) -> pl.Series:
 
 def spelled(table: Table, column: int) -> pl.Series:
     """A column as strings, null where missing."""
+    require_threads("explaining a frame")
     schema = table.schema
     if schema.strings[column]:
         return table.texts(column)

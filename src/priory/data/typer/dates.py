@@ -58,6 +58,9 @@ _FORMS = [
     _Form(rf"{_YEAR}[- ]{_NAME}"),
     _Form(rf"{_YEAR}-(?P<month>99)"),
     _Form(rf"(?P<month>99)/{_YEAR}"),
+    _Form(rf"{_YEAR}[- ]?(?P<quarter>q)(?P<month>9)"),
+    _Form(rf"(?P<quarter>q)(?P<month>9)[-/ ]{_YEAR}"),
+    _Form(rf"{_YEAR}-{_MONTH}-{_DAY}/9999-99-99"),  # a week, as pandas prints it
     _Form(rf"{_DAY}[-/., ]+{_MONTH}[-/., ]+{_ANY_YEAR}{_TIME}", either=True, telling=False),
     _Form(rf"{_YEAR}[-/., ]*{_MONTH}[-/., ]*{_DAY}{_PACKED_TIME}", telling=False),
 ]
@@ -85,6 +88,7 @@ def _layout(shape: bytes) -> _Layout | None:
     parts = {name: part for name, part in found.groupdict().items() if part}
     constants = (
         _MONTHS.index(parts["name"][:3]) + 1 if "name" in parts else 0,
+        "quarter" in parts,
         "day" in parts,
         len(parts["year"]) == 2,
         " ap".index(parts.get("half", " ")),
@@ -99,9 +103,9 @@ def _layout(shape: bytes) -> _Layout | None:
 def _moment(fields: list[Any], *constants: Any) -> tuple[Any, Any]:
     """Microseconds since 1970, and whether there is such a time; for integers or for arrays."""
     year, month, day, hour, minute, second, fraction, hours, minutes = fields
-    named_month, has_day, short_year, half, scale, sign, zone = constants
+    named_month, by_quarter, has_day, short_year, half, scale, sign, zone = constants
     year = year + short_year * (1900 + 100 * (year < 69))
-    month, day = month + named_month, day + 1 - has_day
+    month, day = month + named_month + by_quarter * 2 * (month - 1), day + 1 - has_day
     days = _days(year, month) + day - 1
     exists = (month >= 1) & (month <= 12) & (day >= 1) & (days < _days(year, month + 1))
     exists &= (hour <= 24) & (minute < 60) & (second <= 60) & (year > 0)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -11,11 +11,18 @@ import polars as pl
 
 from priory.data.messages import quoted
 from priory.data.series import as_text
-from priory.data.string_lookup import FEW_ROWS
 from priory.data.typer.dates import looks_like_date
-from priory.data.typer.notation import MOST_DIGITS, Notation
+from priory.data.typer.notation import Notation
 from priory.data.typer.numerals import CODE, common_unit, most_ticks
 from priory.data.typer.parser import ColumnParser
+from priory.data.typer.profile import (
+    are_strays,
+    are_texts_or_ids,
+    cell_counts,
+    distinct_cells,
+    padded_digits,
+    probe_of,
+)
 from priory.data.typer.spellings import (
     MAX_SPELLINGS,
     MISSING,
@@ -23,15 +30,12 @@ from priory.data.typer.spellings import (
     TRUTHS,
     Spellings,
     answers_among,
-    commonest_first,
     label_marks,
     na_is_a_code,
 )
-from priory.kernels.arrays import Floats
 
-_PROBE = 40  # distinct cells that are looked at one by one, before a whole column is tried
+_COMMON_CELLS = 400  # these tell whether NA stands among its like
 _PROBED_ROWS = 5_000
-_STRAY_SHARE = 0.05
 _DIGIT = re.compile(r"\d")
 _FIELDS = {"numbers": "decimal", "dates": "order"}  # of a notation: the one that may be in doubt
 
@@ -126,7 +130,7 @@ class TypeInference:
         if kind in ("category", "label"):
             return self._words(cells)
         no_number = self._marks(NO_NUMBER)
-        probe = _probe(cells.head(_PROBED_ROWS), no_number) or _probe(cells, no_number)
+        probe = probe_of(cells.head(_PROBED_ROWS), no_number) or probe_of(cells, no_number)
         figures = [cell for cell in probe if len(cell) < 80 and _DIGIT.search(cell)]
         column: ColumnParser | _Ambiguous | None = None
         if kind == "date" or (kind is None and 2 * sum(map(looks_like_date, figures)) > len(probe)):
@@ -139,7 +143,7 @@ class TypeInference:
 
     def _words(self, cells: pl.Series) -> ColumnParser:
         levels, is_label = self._want.levels, self._want.kind == "label"
-        counts = _counted(cells if is_label else cells.head(MAX_SPELLINGS))
+        counts = cell_counts(cells if is_label else cells.head(MAX_SPELLINGS))
         missing = self._marks(MISSING)
         if levels is not None:
             known = levels.drop_nulls().to_list()
@@ -147,19 +151,19 @@ class TypeInference:
             if len(known) > MAX_SPELLINGS:
                 return ColumnParser(_notation(missing))
             return ColumnParser(_notation(missing), spellings=Spellings(known, missing, counts))
-        if len(counts) > MAX_SPELLINGS or (not is_label and _are_texts_or_ids(counts)):
+        if len(counts) > MAX_SPELLINGS or (not is_label and are_texts_or_ids(counts)):
             return ColumnParser(_notation(missing))
         if self._missing is None:
             missing = self._marks_among(counts, is_label)
         notation = _notation(missing)
-        if digits := _padded_digits(counts, missing):
+        if digits := padded_digits(counts, missing):
             notation = replace(notation, digits=digits)
         return ColumnParser(notation, spellings=Spellings((), missing, counts))
 
     def _marks_among(self, counts: Mapping[str, int], is_label: bool) -> frozenset[str]:
         bare = Counter[str]()
         for at, (cell, count) in enumerate(counts.items()):
-            if at < 10 * _PROBE or cell.strip() in MISSING:
+            if at < _COMMON_CELLS or cell.strip() in MISSING:
                 bare[cell.strip()] += count
         if is_label:
             missing = label_marks(bare, lambda: "" in bare or self.has_blanks(self._name))
@@ -182,7 +186,9 @@ class TypeInference:
 
     def _booleans(self, cells: pl.Series) -> ColumnParser | None:
         missing = self._marks(MISSING)
-        words = {cell.strip().lower() for cell in _distinct(cells) if cell.strip() not in missing}
+        words = {
+            cell.strip().lower() for cell in distinct_cells(cells) if cell.strip() not in missing
+        }
         if words <= answers_among(words).keys():
             return ColumnParser(_notation(missing), "booleans")
         return None
@@ -209,7 +215,7 @@ class TypeInference:
     def _dates(self, cells: pl.Series, probe: list[str]) -> ColumnParser | _Ambiguous | None:
         notation = _notation(self._marks(NO_NUMBER))
         timed = self._want.kind is not None and self._want.notation is not None
-        timed = timed or ":" in "".join(_distinct(cells))
+        timed = timed or ":" in "".join(distinct_cells(cells))
         choices = {
             order: ColumnParser(replace(notation, order=order), "dates", timed=timed)
             for order in ([self._order] if self._order else ["dmy", "mdy"])
@@ -233,7 +239,7 @@ class TypeInference:
         read = {way: each.numbers(cells) for way, each in choices.items() if misses[way] <= bar}
         way = min(read, key=lambda way: len(read[way][1]))
         best, failed = read.pop(way)
-        if not forced and len(failed) and not _are_strays(cells[failed], best):
+        if not forced and len(failed) and not are_strays(cells[failed], best):
             if len(failed) < np.count_nonzero(~np.isnan(best)):
                 self.notes.append(
                     f"{quoted(self._name)} is read as words because of cells such as "
@@ -281,7 +287,7 @@ class TypeInference:
             return False
         if column.notation is None or column.notation.decimal != ",":
             return False
-        bare = (cell.strip() for cell in _distinct(cells))
+        bare = (cell.strip() for cell in distinct_cells(cells))
         most = most_ticks([cell for cell in bare if cell not in column.notation.marks])
         fractions = (np.abs(np.modf(each.to_numpy())[0]) > 0 for each in self._floats)
         points = "," not in self._seen and ("." in self._seen or any(map(np.any, fractions)))
@@ -298,50 +304,3 @@ def _wants_text(dtype: pl.DataType, want: ColumnSpec) -> bool:
     if want.levels is not None:
         return want.levels.dtype == pl.String
     return want.kind == "text" or (want.kind == "date" and not dtype.is_temporal())
-
-
-def _distinct(cells: pl.Series) -> list[str]:
-    if len(cells) <= FEW_ROWS:
-        return list(dict.fromkeys(cells.to_list()))
-    return cells.unique(maintain_order=True).to_list()
-
-
-def _probe(cells: pl.Series, marks: Collection[str]) -> list[str]:
-    first = cells if len(cells) <= FEW_ROWS else cells.unique(maintain_order=True)[: 4 * _PROBE]
-    bare = dict.fromkeys(map(str.strip, first.to_list()))
-    return [cell for cell in bare if cell not in marks][:_PROBE]
-
-
-def _counted(cells: pl.Series) -> dict[str, int]:
-    """How often each cell occurs, the commonest first."""
-    if len(cells) <= FEW_ROWS:
-        pairs = list(Counter(cells.to_list()).items())
-    else:
-        pairs = list(zip(*(each.to_list() for each in cells.value_counts()), strict=True))
-    return commonest_first(pairs)
-
-
-def _padded_digits(cells: Collection[str], marks: Collection[str]) -> int:
-    """The length of codes such as 00123, if all have the same."""
-    lengths, is_padded = set(), False
-    for code in (cell.strip() for cell in cells if cell.strip() not in marks):
-        if not code.isdigit():
-            return 0
-        lengths.add(len(code))
-        is_padded |= code.startswith("0")
-    return min(lengths) if is_padded and len(lengths) == 1 and min(lengths) <= MOST_DIGITS else 0
-
-
-def _are_texts_or_ids(counts: Mapping[str, int]) -> bool:
-    n_cells, sizes = sum(counts.values()), [len(cell.encode()) for cell in list(counts)[:_PROBE]]
-    ids = len(counts) > max(1_000, 0.98 * n_cells)
-    return ids or (2 * len(counts) > n_cells and sum(sizes) > 30 * len(sizes))
-
-
-def _are_strays(strays: pl.Series, values: Floats) -> bool:
-    """Whether unreadable cells are slips, rather than a level such as "5+" among few numbers."""
-    numbers = values[~np.isnan(values)]
-    if len(strays) == 1:
-        return len(numbers) >= 3
-    varied = len(np.unique(numbers)) >= 12 or strays.n_unique() == len(strays)
-    return varied and len(strays) <= _STRAY_SHARE * (len(numbers) + len(strays))

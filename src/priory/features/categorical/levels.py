@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from priory.data.blocks import blocks_of
+from priory.data.forks import require_threads
 from priory.data.limits import MAX_LEVELS
 from priory.data.schema import Holds, Schema
 from priory.data.sparse import offsets_of
@@ -87,6 +88,7 @@ class Levels(CodeView, Keyed):
 
     @cached_property
     def keys(self) -> pl.DataFrame:
+        require_threads("learning levels")
         column = np.repeat(np.arange(len(self.columns)), np.diff(self.offsets))
         return pl.DataFrame({"column": column, "number": self.numbers, "string": self.strings})
 

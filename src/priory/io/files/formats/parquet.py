@@ -1,7 +1,7 @@
 """Parquet, whose columns keep the types that they were saved with."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -9,9 +9,10 @@ from typing import Any
 
 import polars as pl
 from polars.exceptions import PanicException, PolarsError
-from pyarrow import ArrowException
+from pyarrow import ArrowException, table
 from pyarrow.parquet import ParquetFile, ParquetWriter
 
+from priory.data.arrow import is_plain, printed, register_types, restored
 from priory.io.files import file_format
 from priory.io.files.cell_block import CellBlock
 from priory.io.files.file_format import FileFormat, Original, Projection
@@ -26,7 +27,11 @@ class Parquet(FileFormat):
 
     def open(self, expected: Sequence[str]) -> list[str]:
         with self._file() as file:
-            self._schema, self._metadata = pl.Schema(file.schema_arrow), file.schema_arrow.metadata
+            register_types(file.schema_arrow)
+        with self._file() as file:
+            saved = file.schema_arrow
+            self._schema, self._metadata = _frame(saved.empty_table()).schema, saved.metadata
+        self._printed = {field.name: field for field in saved if not is_plain(field.type)}
         self.no_features = tuple(filter(_PANDAS_INDEX.fullmatch, self._schema))
         return self._schema.names()
 
@@ -43,7 +48,7 @@ class Parquet(FileFormat):
                 batch.validate(full=True)  # polars trusts strings to be UTF-8
                 done += batch.num_rows
                 self.done = done / height
-                yield CellBlock(pl.DataFrame(batch))
+                yield CellBlock(_frame(batch))
 
     @contextmanager
     def _file(self) -> Iterator[ParquetFile]:
@@ -57,7 +62,8 @@ class Parquet(FileFormat):
     def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: Original, name: str) -> None:
         source, frames = like.rows, iter(frames)
         first = next(frames)
-        schema = _arrow(first).schema
+        kept = source._printed if isinstance(source, Parquet) else {}
+        schema = _arrow(first, kept).schema
         if isinstance(source, Parquet) and len(like.parts) == 1 and source.leads(first):
             schema = schema.with_metadata(source._metadata or {})  # pandas' index
         # Numbers as they were typed seldom repeat, and as strings have no useful order.
@@ -65,9 +71,22 @@ class Parquet(FileFormat):
         with ParquetWriter(
             path, schema, compression="zstd", use_dictionary=plain, write_statistics=plain
         ) as writer:
-            one_behind(lambda frame: writer.write_table(_arrow(frame)), chain([first], frames))
+            one_behind(
+                lambda frame: writer.write_table(_arrow(frame, kept)), chain([first], frames)
+            )
 
 
-def _arrow(frame: pl.DataFrame) -> Any:
-    """Arrow passes names as C strings."""
-    return frame.rename(lambda name: name.replace("\0", "\ufffd")).to_arrow()
+def _frame(rows: Any) -> pl.DataFrame:
+    """Columns of a type that polars lacks come as they print, and are typed as other cells are."""
+    if all(map(is_plain, rows.schema.types)):
+        return pl.DataFrame(rows)
+    return pl.DataFrame(table(list(map(printed, rows.columns)), rows.schema.names))
+
+
+def _arrow(frame: pl.DataFrame, kept: Mapping[str, Any]) -> Any:
+    """With the printed columns as they were saved. Arrow passes names as C strings."""
+    rows = frame.rename(lambda name: name.replace("\0", "\ufffd")).to_arrow()
+    for at, name in enumerate(frame.columns):
+        if name in kept:
+            rows = rows.set_column(at, kept[name], restored(rows.column(at), kept[name].type))
+    return rows
