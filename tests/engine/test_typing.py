@@ -171,6 +171,12 @@ def test_labels_match_a_models_classes_by_value(learned, given):
     assert model.forget(X, given).model_.training.n_labeled == 2
 
 
+def test_a_label_that_matches_no_class_takes_their_type():
+    X, model = [[0.0], [5.0]], NaiveBayes().fit([[0.0], [5.0]], ["0", "1"])
+    assert model.score(X, [0, 7]) == 0.5
+    assert model.partial_fit(X, [0, 7]).classes_.tolist() == ["0", "1", "7"]
+
+
 def test_further_rows_bring_new_classes_and_keep_the_spelling_of_levels():
     model = NaiveBayes().fit({"side": ["north", "south"]}, ["a", "bee"])
     model.partial_fit({"side": ["NORTH", "west", "west", "N/A"]}, ["Bee", "sea", "Sea", "?"])
@@ -256,8 +262,9 @@ RARE_TYPES = {
 def test_rare_types_in_frames(name):
     cells, holds = RARE_TYPES[name]
     table = pa.table({"x": cells})
-    frames = [table, table.to_pandas(), table.to_pandas(types_mapper=pd.ArrowDtype)]
-    frames += [table.to_pandas().astype(object), table.to_pandas().to_dict("records")]
+    frame = pd.DataFrame({"x": cells}) if isinstance(cells, pd.Series) else table.to_pandas()
+    backed = table.to_pandas(types_mapper=pd.ArrowDtype)
+    frames = [table, frame, backed, frame.astype(object), frame.to_dict("records")]
     for X in frames:
         model = NaiveBayes().fit(X, [0, 1])
         assert model.model_.schema.holds.tolist() == [holds]

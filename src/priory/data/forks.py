@@ -8,7 +8,7 @@ from functools import cache
 import polars as pl
 
 _FIRST_PROCESS = os.getpid()
-_PATIENCE = 2.0  # seconds, for what takes a ten-thousandth of that
+_PATIENCE = 1.5  # seconds, for what takes a ten-thousandth of that
 
 
 def require_threads(task: str) -> None:

@@ -16,7 +16,7 @@ from priory.data.enums import Enumerated
 from priory.data.forks import require_threads
 from priory.data.limits import MAX_CLASSES
 from priory.data.series import as_series, is_categorical, is_missing
-from priory.data.typer.classes import matches, spelled_classes
+from priory.data.typer.classes import matches, spelled_classes, typed_like
 from priory.data.typer.spellings import MISSING, are_distinct_values
 from priory.errors import InputError, LimitError
 from priory.kernels.arrays import Codes, Floats, Ints
@@ -142,7 +142,10 @@ def _among(known: Classes, found: Classes, index: Codes, listed: bool) -> tuple[
     classes, places = known[used], np.where(places < 0, -1, np.searchsorted(used, places))
     if new:
         values, matched = _spelled(found, index, listed), classes
-        classes = united(matched, found[[at for at in new if values[at] == found[at]]])
+        added = found[[at for at in new if values[at] == found[at]]]
+        if isinstance(known[0], str) != isinstance(found[0], str):
+            added = _encode_objects([typed_like(each, known[0]) for each in added.tolist()])[0]
+        classes = united(matched, added)
         places = renumbered(places, matched, classes)
         places[new] = matches(_comparable(found[new], classes), classes.tolist())
     return classes, _moved(index, places)

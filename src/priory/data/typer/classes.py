@@ -54,6 +54,20 @@ def matches(labels: Sequence[Any], classes: Sequence[Any]) -> list[int]:
     return found
 
 
+def typed_like(label: Any, known: Any) -> Any:
+    """A new label as the type of a known one, if it can be, so that the two can be sorted.
+
+    >>> typed_like(7.0, "1"), typed_like("7", 1), typed_like("seven", 1)
+    ('7', 7, 'seven')
+    """
+    if isinstance(known, str) and isinstance(label, Real):
+        return str(label).removesuffix(".0")
+    if isinstance(known, Real) and isinstance(label, str):
+        number = Numerals().value(label)
+        return label if number != number else int(number) if number.is_integer() else number
+    return label
+
+
 def _amount(label: Any) -> float:
     """The number or the time that a label stands for. NaN matches nothing."""
     if isinstance(label, Real):

@@ -83,7 +83,7 @@ def answers_among(values: Iterable[str]) -> dict[str, bool]:
         if words & spelled or words == letters:
             meant |= letters
     if words & _ANSWERS and words <= TRUTHS.keys():
-        meant |= words
+        return dict(TRUTHS)
     return {word: TRUTHS[word] for word in meant}
 
 
