@@ -20,6 +20,7 @@ from priory.data.series import is_missing, is_partitioned, plain_series, series_
 from priory.data.table import DenseTable, PandasTable, SparseTable, Table
 from priory.data.typer.frames import parsed, parsers_for
 from priory.data.typer.notation import Notation
+from priory.data.typer.spellings import MAX_SPELLINGS
 from priory.errors import InputError, LimitError
 
 TEXT_COLUMN = "text"  # what a plain list of strings is called
@@ -195,7 +196,7 @@ def parsed_table(
     notations: Mapping[str, Notation | None],
     types: Mapping[Any, str] | None,
     named: bool = True,
-) -> Table:
+) -> FrameTable:
     """Rows to train on whose strings the typer has read already, in these notations."""
     shared = {notation: notation for notation in notations.values()}  # a file holds each once
     found = enumerate(map(notations.get, frame.columns))
@@ -218,7 +219,11 @@ def _typed_table(frame: pl.DataFrame, named: bool, types: Mapping[Any, str] | No
     for name, parser in parsers.items():
         columns[name] = parsed(columns[name], parser, declared=kinds[name] is not None)
     notations = {name: parser.notation for name, parser in parsers.items()}
-    return parsed_table(pl.DataFrame(columns), notations, types, named)
+    table = parsed_table(pl.DataFrame(columns), notations, types, named)
+    if table.n_rows <= MAX_SPELLINGS:
+        spelled = {name for name, parser in parsers.items() if parser.spellings}
+        table.tidy = frozenset(at for at, name in enumerate(columns) if name in spelled)
+    return table
 
 
 def _frame_table(

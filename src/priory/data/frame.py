@@ -8,7 +8,7 @@ argument, such as `fill_null(0)` and `str.replace`. tests/safety/test_processes.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -49,6 +49,7 @@ class FrameTable(Table):
     """The frame has the schema's columns in its order: strings as strings, the rest as numbers."""
 
     data: pl.DataFrame
+    tidy: frozenset[int] = frozenset()  # string columns whose every cell the typer has read
 
     @classmethod
     def of(cls, frame: pl.DataFrame, schema: Schema) -> FrameTable:
@@ -75,8 +76,17 @@ class FrameTable(Table):
         return for_kernels(np.column_stack([each.to_numpy() for each in self._columns(columns)]))
 
     def texts(self, column: int) -> pl.Series:
-        texts, notation = self._strings(column), self.schema.notations.get(int(column))
+        texts, notation = self._strings(column), self._notation(column)
         return texts if notation is None else without_marks(texts, notation.marks)
+
+    def _notation(self, column: int) -> Notation | None:
+        """None where strings can be taken as they stand."""
+        return None if column in self.tidy else self.schema.notations.get(int(column))
+
+    def _part(self, rows: Any, n_rows: int, origin: int | Ints) -> Self:
+        part = super()._part(rows, n_rows, origin)
+        part.tidy = self.tidy
+        return part
 
     def _strings(self, column: int) -> pl.Series:
         return self.data.to_series(int(column)).cast(pl.String)
@@ -88,7 +98,7 @@ class FrameTable(Table):
 
     def distinct(self, columns: Ints) -> list[pl.Series]:
         def of_column(column: int) -> pl.Series:
-            return _levels(self.data.to_series(column), self.schema.notations.get(column))
+            return _levels(self.data.to_series(column), self._notation(column))
 
         if self.n_rows <= 4 * FEW_ROWS:
             return list(map(of_column, columns.tolist()))
@@ -100,7 +110,7 @@ class FrameTable(Table):
             known.find(strings, column, codes)
         if (codes == -1).any():
             for at, column in enumerate(columns.tolist()):
-                if (notation := self.schema.notations.get(column)) is not None:
+                if (notation := self._notation(column)) is not None:
                     words[at].find_others(self.data.to_series(column), notation, codes[:, at])
         return codes
 

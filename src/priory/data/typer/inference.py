@@ -1,7 +1,6 @@
 """Type inference: chooses a parser for each column, once, on a sample of its cells."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -11,6 +10,7 @@ import polars as pl
 
 from priory.data.messages import quoted
 from priory.data.series import as_text
+from priory.data.string_lookup import FEW_ROWS
 from priory.data.typer.dates import looks_like_date
 from priory.data.typer.notation import Notation
 from priory.data.typer.numerals import CODE, common_unit, most_ticks
@@ -20,6 +20,7 @@ from priory.data.typer.profile import (
     are_texts_or_ids,
     cell_counts,
     distinct_cells,
+    first_distinct,
     padded_digits,
     probe_of,
 )
@@ -30,12 +31,12 @@ from priory.data.typer.spellings import (
     TRUTHS,
     Spellings,
     answers_among,
+    are_distinct_values,
     label_marks,
     na_is_a_code,
 )
 
 _COMMON_CELLS = 400  # these tell whether NA stands among its like
-_PROBED_ROWS = 5_000
 _DIGIT = re.compile(r"\d")
 _FIELDS = {"numbers": "decimal", "dates": "order"}  # of a notation: the one that may be in doubt
 
@@ -130,7 +131,8 @@ class TypeInference:
         if kind in ("category", "label"):
             return self._words(cells)
         no_number = self._marks(NO_NUMBER)
-        probe = probe_of(cells.head(_PROBED_ROWS), no_number) or probe_of(cells, no_number)
+        first = first_distinct(cells.head(MAX_SPELLINGS))
+        probe = probe_of(first, no_number) or probe_of(first_distinct(cells), no_number)
         figures = [cell for cell in probe if len(cell) < 80 and _DIGIT.search(cell)]
         column: ColumnParser | _Ambiguous | None = None
         if kind == "date" or (kind is None and 2 * sum(map(looks_like_date, figures)) > len(probe)):
@@ -139,11 +141,13 @@ class TypeInference:
             column = self._booleans(cells)
         if column is None and (kind == "number" or (probe and 2 * len(figures) >= len(probe))):
             column = self._numbers(cells, probe)
+        if column is None and len(first) < FEW_ROWS and are_distinct_values(first, MISSING):
+            return self._words(cells, dict.fromkeys(first, 2))  # no count would decide anything
         return column or self._words(cells)
 
-    def _words(self, cells: pl.Series) -> ColumnParser:
+    def _words(self, cells: pl.Series, counts: Mapping[str, int] | None = None) -> ColumnParser:
         levels, is_label = self._want.levels, self._want.kind == "label"
-        counts = cell_counts(cells if is_label else cells.head(MAX_SPELLINGS))
+        counts = counts or cell_counts(cells if is_label else cells.head(MAX_SPELLINGS))
         missing = self._marks(MISSING)
         if levels is not None:
             known = levels.drop_nulls().to_list()
@@ -161,10 +165,11 @@ class TypeInference:
         return ColumnParser(notation, spellings=Spellings((), missing, counts))
 
     def _marks_among(self, counts: Mapping[str, int], is_label: bool) -> frozenset[str]:
-        bare = Counter[str]()
-        for at, (cell, count) in enumerate(counts.items()):
-            if at < _COMMON_CELLS or cell.strip() in MISSING:
-                bare[cell.strip()] += count
+        bare: dict[str, int] = {}
+        times = list(counts.values())
+        for at, cell in enumerate(map(str.strip, counts)):
+            if at < _COMMON_CELLS or cell in MISSING:
+                bare[cell] = bare.get(cell, 0) + times[at]
         if is_label:
             missing = label_marks(bare, lambda: "" in bare or self.has_blanks(self._name))
         else:
@@ -215,12 +220,16 @@ class TypeInference:
     def _dates(self, cells: pl.Series, probe: list[str]) -> ColumnParser | _Ambiguous | None:
         notation = _notation(self._marks(NO_NUMBER))
         timed = self._want.kind is not None and self._want.notation is not None
-        timed = timed or ":" in "".join(distinct_cells(cells))
+        timed = timed or ":" in "".join(probe) or ":" in "".join(distinct_cells(cells))
+        either = ColumnParser(notation, "dates", timed=timed)
+        is_plain = not self._order and None not in map(either.number, probe)
+        if is_plain and not len(either.numbers(cells)[1]):
+            return either
         choices = {
             order: ColumnParser(replace(notation, order=order), "dates", timed=timed)
             for order in ([self._order] if self._order else ["dmy", "mdy"])
         }
-        return self._best(cells, probe, choices, ColumnParser(notation, "dates", timed=timed))
+        return self._best(cells, probe, choices, either)
 
     def _best(
         self,

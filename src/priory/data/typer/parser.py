@@ -139,9 +139,12 @@ def without_marks(texts: pl.Series, marks: Collection[str]) -> pl.Series:
     longest = max(map(len, marks), default=0) + _PADDING
     if not len(short := np.flatnonzero(texts.str.len_bytes().to_numpy() <= longest)):
         return texts
-    distinct, places = numbered(texts[short])
+    cells = texts if len(short) == len(texts) else texts[short]
+    if not any(cell.strip() in marks for cell in cells.unique().drop_nulls().to_list()):
+        return texts
+    distinct, places = numbered(cells)
     marked = np.array([cell.strip() in marks for cell in distinct])
-    return texts.clone().scatter(short[marked[places]], None) if marked.any() else texts
+    return texts.clone().scatter(short[marked[places]], None)
 
 
 def are_too_many(n_unread: int, n_rows: int) -> bool:

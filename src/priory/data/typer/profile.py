@@ -21,19 +21,27 @@ def distinct_cells(cells: pl.Series) -> list[str]:
     return cells.unique(maintain_order=True).to_list()
 
 
-def probe_of(cells: pl.Series, marks: Collection[str]) -> list[str]:
-    first = cells if len(cells) <= FEW_ROWS else cells.unique(maintain_order=True)[: 4 * _PROBE]
-    bare = dict.fromkeys(map(str.strip, first.to_list()))
-    return [cell for cell in bare if cell not in marks][:_PROBE]
+def first_distinct(cells: pl.Series) -> list[str]:
+    """The first few distinct cells. With fewer than `FEW_ROWS`, the column has no others."""
+    if len(cells) <= 2 * FEW_ROWS:
+        return list(dict.fromkeys(cells.to_list()))[:FEW_ROWS]
+    return cells.unique(maintain_order=True)[:FEW_ROWS].to_list()
+
+
+def probe_of(cells: list[str], marks: Collection[str]) -> list[str]:
+    return [cell for cell in dict.fromkeys(map(str.strip, cells)) if cell not in marks][:_PROBE]
 
 
 def cell_counts(cells: pl.Series) -> dict[str, int]:
     """How often each cell occurs, the commonest first."""
-    if len(cells) <= FEW_ROWS:
-        pairs = list(Counter(cells.to_list()).items())
-    else:
-        pairs = list(zip(*(each.to_list() for each in cells.value_counts()), strict=True))
-    return commonest_first(pairs)
+    if len(cells) <= 4 * FEW_ROWS:
+        return commonest_first(Counter(cells.to_list()).items())
+    distinct, counts = cells.value_counts()
+    if len(distinct) <= FEW_ROWS:
+        return commonest_first(zip(distinct.to_list(), counts.to_list(), strict=True))
+    order = distinct.arg_sort().to_numpy()
+    order = order[np.argsort(-counts.to_numpy().astype(np.int64)[order], kind="stable")]
+    return dict(zip(distinct[order].to_list(), counts[order].to_list(), strict=True))
 
 
 def padded_digits(cells: Collection[str], marks: Collection[str]) -> int:

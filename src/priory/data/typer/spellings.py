@@ -1,10 +1,10 @@
 """Categorical cells: marks for a missing value, booleans, and variant spellings of one level."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from operator import itemgetter
+from unicodedata import normalize
 
 _SHEET_ERRORS = {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#ERROR!"}
 _SHEET_ERRORS |= {"#SPILL!", "#CALC!", "#FIELD!", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#UNKNOWN!"}
@@ -48,7 +48,7 @@ def value_key(value: str) -> str:
     >>> [value_key(value) for value in ["New  York", "M", "m", "1.0", "01"]]
     ['new york', 'M', 'm', '1', '01']
     """
-    value = " ".join(unicodedata.normalize("NFKC", value).split())
+    value = " ".join(normalize("NFKC", value).split())
     if whole := _WHOLE.fullmatch(value):
         return whole[1]
     return value.casefold().removesuffix(".") if _WORD.search(value) else value
@@ -58,7 +58,9 @@ def _rough_keys(values: list[str]) -> list[bytes]:
     """Quick keys that the spellings of a value share, as may a few other values."""
     text = joined(values)
     if not text.isascii():
-        text = APART.join(unicodedata.normalize("NFKC", value) for value in text.split(APART))
+        text = APART.join(
+            each if each.isascii() else normalize("NFKC", each) for each in text.split(APART)
+        )
     bare = (text.casefold() + APART).encode(errors="replace").translate(None, b"+ \t\n\r\v\f")
     bare = bare.replace(b".0\0", b"\0").replace(b",0\0", b"\0").translate(None, b".")
     keys = bare.split(b"\0")[: len(values)]
@@ -77,7 +79,7 @@ def answers_among(values: Iterable[str]) -> dict[str, bool]:
     >>> "y" in answers_among(["Y", "no", "maybe"]), "y" in answers_among(["X", "Y", "N"])
     (True, False)
     """
-    words = {value.strip().lower() for value in values if value.strip() not in MISSING}
+    words = set(map(str.lower, set(map(str.strip, values)) - MISSING))
     meant = set(_ANSWERS)
     for letters, spelled in (({"y", "n"}, {"yes", "no"}), ({"t", "f"}, {"true", "false"})):
         if words & spelled or words == letters:
@@ -150,10 +152,13 @@ class Spellings:
 
     def learn(self, cells: list[str]) -> list[str | None]:
         """As `match`, but a new value is known from then on."""
-        values, alike = self._values, self._alike
+        values, alike, fixed = self._values, self._alike, self._fixed
         new = [cell for cell in cells if cell not in values]
         kept = new[: MAX_SPELLINGS - len(values)]
         for cell, rough in zip(kept, _rough_keys(kept), strict=True):
+            if rough not in alike and cell not in fixed and cell == cell.strip():  # as most are
+                values[cell], alike[rough] = cell, (cell,)
+                continue
             values[cell] = value = self._value(cell, rough)
             if value is not None and value not in (others := alike.get(rough, ())):
                 alike[rough] = (*others, value)
@@ -167,6 +172,8 @@ class Spellings:
         if bare in self._fixed:
             return self._fixed[bare]
         if rough not in self._alike:
+            return bare
+        if bare in self._alike[rough]:
             return bare
         key = self._key(bare)
         return next((value for value in self._alike[rough] if self._key(value) == key), bare)
