@@ -115,7 +115,7 @@ def _body(grid: Grid, top: int, wanted: Collection[str]) -> int:
         # Rows that may be more of the header would blur what the columns hold.
         start = last if len(grid) >= last + 4 else at + 1
         rest = [grid[n] for n in range(start, len(grid)) if again.isdisjoint(range(n - 3, n + 1))]
-        rest = rest or grid[start:]
+        rest = rest or list(grid[start:])
         pairs = list(zip(grid[at], grid[top], strict=True))[:_MAX_COMPARED_COLUMNS]
         unlike = [
             _unlike(cell, name, _column(rest, column), wanted)

@@ -126,7 +126,8 @@ class Arff(InMemoryFormat):
         source = like.rows if isinstance(like.rows, Arff) else None
         table = flattened(pl.concat(frames))
         own = source if source and len(like.parts) == 1 and source.holds(table) else None
-        columns, attributes, date_kinds = [], [], {}
+        columns: list[pl.Series] = []
+        attributes, date_kinds = [], {}
         for column in table.iter_columns():
             cells, kind = unnamed(column), source.attributes.get(column.name) if source else None
             if own and column.name in own._dates and cells.equals(own.cells[column.name]):

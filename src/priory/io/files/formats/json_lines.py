@@ -79,7 +79,7 @@ class JsonLines(InMemoryFormat):
         first = next(frames)
         records = (row for frame in chain([first], frames) for row in frame.iter_rows(named=True))
         if isinstance(source, JsonLines) and len(like.parts) == 1 and source.holds(first):
-            texts = map(_dumped, source._edited(first))
+            texts: Iterable[str] = map(_dumped, source._edited(first))
         elif isinstance(source, JsonLines):
             texts = (_dumped({k: source._value(k, v) for k, v in row.items()}) for row in records)
         else:
