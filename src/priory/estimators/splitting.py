@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
 from priory.data.folds import FoldPlan
-from priory.data.labels import encode_labels
+from priory.data.labels import read_labels
 from priory.data.options import whole
 from priory.errors import InputError
 from priory.kernels.arrays import Ints
@@ -37,7 +37,7 @@ class LabeledKFold(BaseCrossValidator):  # type: ignore[misc]
         return self.n_splits
 
     def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:
-        _, index = encode_labels(y)
+        _, index = read_labels(y)
         labeled, n_folds = np.flatnonzero(index >= 0), whole("n_splits", self.n_splits, 2)
         plan = FoldPlan.of(
             index[labeled], n_folds, self.random_state, _numbered(groups, len(index), labeled)
@@ -54,6 +54,6 @@ def _numbered(groups: Any, n_rows: int, labeled: Ints) -> Ints | None:
     """A row without a group is one of its own."""
     if groups is None:
         return None
-    if len(index := encode_labels(groups)[1]) != n_rows:
+    if len(index := read_labels(groups)[1]) != n_rows:
         raise InputError(f"y has {n_rows:,} labels, but there are {len(index):,} groups")
     return np.where(index < 0, -1 - np.arange(n_rows), index)[labeled]

@@ -2,15 +2,9 @@
 
 from collections.abc import Sequence
 
+from priory.data.messages import counted, quoted
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def quoted(value: object) -> str:
-    """A cell as a message shows it: short, and with nothing that a terminal would act on."""
-    text = str(value)
-    return repr(text if len(text) <= 40 else text[:37] + "...")
+__all__ = ["counted", "listed", "quoted"]
 
 
 def listed(names: Sequence[str]) -> str:
