@@ -1,0 +1,1 @@
+"""What priory offers over HTTP."""
