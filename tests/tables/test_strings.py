@@ -63,7 +63,9 @@ def test_the_prefix_of_a_code_counts_and_its_counter_does_not():
     codes = [f"{kind}{row:05}" for row, kind in enumerate(kinds)]
     frame = pl.DataFrame({"code": codes, "noise": np.random.default_rng(0).random(300)})
     new = pl.DataFrame({"code": ["R00001", "I00299", "C77777"], "noise": [0.5] * 3})
-    assert Classifier().fit(frame, kinds).predict(new).tolist() == ["R", "I", "C"]
+    model = pickle.loads(pickle.dumps(Classifier().fit(frame, kinds)))
+    assert model.predict(new).tolist() == ["R", "I", "C"]
+    assert model.expected_accuracy_ > 0.95
     counters = frame.with_columns(code=pl.Series([f"row-{row:05}" for row in range(300)]))
     model = Classifier().fit(counters, kinds)
     assert model.expected_accuracy_ < 0.45

@@ -86,7 +86,8 @@ def _dense_views(
     model: Model, table: Table, bits: dict[str, float], time: int | None
 ) -> tuple[DenseView, ...]:
     """Of the columns that count most, but not of times, in which later rows are all strange."""
-    schema, views = model.schema, list[DenseView]()
+    # The table's kinds, not the model's: a code that is new in every row shows no novelty.
+    schema, views = table.schema, list[DenseView]()
     columns = np.setdiff1d(
         schema.of_kind(Kind.NUMBER, Kind.CATEGORY), [-1 if time is None else time]
     )
