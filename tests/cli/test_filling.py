@@ -8,8 +8,10 @@ from datetime import date
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import polars as pl
 import pytest
+import xlsxwriter
 
 import priory
 from priory.cli import run
@@ -282,3 +284,42 @@ def test_start_up_imports_nothing_heavy(cli, line, heavy):
     code = f"import sys, priory.cli; assert not priory.cli.run({line.split()}); print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert not heavy.intersection(done.stdout.splitlines()[-1].split())
+
+
+DONE = {"Note": ["x"] * 12, "size": [1, 9] * 6, "team": [3, 7] * 6}
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_labeled_rows_in_another_file(cli, ending):
+    def save(cells, name):
+        getattr(pl.DataFrame(cells), f"write_{ending}")(f"{name}.{ending}")
+
+    save(DONE, "done")
+    save({"who": ["p", "q"], "SIZE": [9, 1]}, "new")
+    line = f"fill new.{ending} --labeled done.{ending} -l team {NAIVE}"
+    assert "Left out 'Note', 'who'" in cli(line)
+    found = getattr(pl, f"read_{ending}")(f"new-filled.{ending}")
+    assert found.columns == ["who", "SIZE", "team", "team_confidence", "team_filled"]
+    assert found["team"].to_list() == [7, 3]
+    assert "holds the labeled rows" in cli(f"{line} -o done.{ending}", 1)
+
+
+@pytest.mark.parametrize("label", [{}, {"team": [None, None]}])
+def test_labeled_rows_on_another_sheet(cli, label):
+    with xlsxwriter.Workbook("a.xlsx") as book:
+        pl.DataFrame(DONE).write_excel(book, "Done")
+        pl.DataFrame({"size": [9, 1], **label}).write_excel(book, "New")
+    line = f"fill a.xlsx -l team --labeled-sheet Done -o a.xlsx {NAIVE}"
+    assert "name the sheet to fill with --sheet" in cli(line, 1)
+    assert "a.xlsx (sheet 'New')" in cli("fill a.xlsx -l team --sheet New", 1)
+    cli(f"{line} --sheet New")
+    done, new = openpyxl.load_workbook("a.xlsx")
+    assert list(done.values) == [tuple(DONE), *zip(*DONE.values(), strict=True)]
+    assert [row[:2] for row in new.values] == [("size", "team"), (9, 7), (1, 3)]
+
+
+def test_the_weights_of_arff_count(cli):
+    head = "@relation r\n@attribute x {p}\n@attribute y {a,b}\n@data\n"
+    Path("a.arff").write_text(head + "p,a\n" * 3 + "p,b,{20}\np,b,{20}\np,?\n")
+    cli(f"fill a.arff -l y {NAIVE}")
+    assert priory.read("a-filled.arff")["y"][-1] == "b"

@@ -169,3 +169,15 @@ def test_bad_input_names_its_cause(saved, content, options, message):
 def test_the_limit_on_a_cell(saved):
     with pytest.raises(InputError, match="a cell of 'text' is over the limit of 16 MB"):
         read(saved("n,text\n1," + "a" * (file_format.MAX_CELL_BYTES + 1) + "\n"))
+
+
+def test_a_glob_lines_up_columns_by_name(saved, tmp_path):
+    saved("x,y\n1,a\n", "part1.csv")
+    saved("Y;X\nb;2\n", "part2.csv")
+    assert read(tmp_path / "part*.csv").rows() == [(1, "a"), (2, "b")]
+    saved("x,z\n1,a\n", "part3.csv")
+    assert read(tmp_path / "part*.csv").rows() == [(1, "a", None), (2, "b", None), (1, None, "a")]
+    assert "part1.csv lacks 'z'" in DataFile(tmp_path / "part*.csv").notes[0]
+    saved("p,q\n1,a\n", "part4.csv")
+    with pytest.raises(InputError, match=r"part4\.csv: it is not the same table"):
+        read(tmp_path / "part*.csv")

@@ -346,6 +346,13 @@ def test_an_encoding_is_found_and_named(saved, encoding, words):
     assert copy(path, path).read_bytes() == content
 
 
+def test_a_partitioned_folder_is_one_table_with_its_keys(tmp_path):
+    frame = pd.DataFrame({"x": [1, 2, 3], "c": ["a/b", "d", None], "year": [2023, 2024, 2024]})
+    frame.to_parquet(tmp_path / "sales", partition_cols=["c", "year"])
+    found = read(tmp_path / "sales").select("x", "c", "year").sort("x")
+    assert found.rows() == [(1, "a/b", 2023), (2, "d", 2024), (3, None, 2024)]
+
+
 def test_arff_as_its_format_says(saved, tmp_path):
     text = """@relation\tr % about
 @attribute\tday\tdate "MM.dd.yyyy"

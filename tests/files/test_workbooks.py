@@ -150,6 +150,19 @@ def test_a_word_among_numbers_costs_them_no_digit(made):
     assert read(made([["x"], *([v] for v in values), ["?"]]))["x"].to_list() == [*values, None]
 
 
+def test_a_hidden_sheet_is_passed_over_and_errors_name_the_sheet(made):
+    def more(book, sheet):
+        hidden = book.add_worksheet("Old")
+        hidden.write_column(0, 0, ["z", *range(50)])
+        hidden.hide()
+
+    path = made(more=more)
+    assert read(path).columns == ["n", "y"]
+    assert read(path, sheet="old").columns == ["z"]
+    with pytest.raises(InputError, match=r"a\.xlsx \(sheet 'Data'\) has no column 'z'"):
+        read(path, label="z")
+
+
 def test_times_of_day_have_no_date(made, tmp_path):
     def more(book, sheet):
         sheet.write_column("C2", [time(9, 30)] * 4, book.add_format({"num_format": "hh:mm"}))

@@ -1,4 +1,6 @@
-from typing import Annotated
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -11,6 +13,10 @@ from priory.cli.options import (
     TrainingOptions,
     grouped,
 )
+from priory.errors import InputError
+
+if TYPE_CHECKING:
+    from priory.io.files.file_format import FileFormat
 
 Output = Annotated[
     str | None,
@@ -21,6 +27,13 @@ Output = Annotated[
         help="Where to write; the extension sets the format.  [default: FILE-filled]",
     ),
 ]
+Labeled = Annotated[
+    str | None, Option(metavar="FILE", help="Learn from the labeled rows of this other file too.")
+]
+LabeledSheet = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The sheet that has labeled rows, in --labeled or else in FILE."),
+]
 
 
 @grouped
@@ -28,6 +41,8 @@ def fill(
     path: File,
     label: Label = None,
     output: Output = None,
+    labeled: Labeled = None,
+    labeled_sheet: LabeledSheet = None,
     scheduler: Scheduler = None,
     *,
     answering: AnswerOptions,
@@ -42,26 +57,52 @@ def fill(
     \b
     priory fill tickets.csv --label topic
     priory fill customers.xlsx --label churn --ignore name --accuracy 0.95 -o sure.xlsx
+    priory fill orders.xlsx --label team --sheet New --labeled-sheet Done
     """
     from priory.cli import steps
     from priory.cli.guesses import Guesser
+    from priory.io.files.origins import on_sheet
     from priory.io.files.output import check_output, usual_ending
     from priory.report import terminal
     from priory.report.training_summary import show_training
 
-    file = steps.open_to_train(path, label, training, reading)
-    output = output or ("-" if path == "-" else steps.beside(file, "-filled" + usual_ending(file)))
-    check_output(output, file)
+    new = None
+    if labeled is None and labeled_sheet is None:
+        file = target = steps.open_to_train(path, label, training, reading)
+    else:
+        new, reading = on_sheet(path, reading.sheet), replace(reading, sheet=None)
+        old = on_sheet(labeled or path, labeled_sheet)
+        file = steps.open_to_train(old, label, training, reading, new=new.origins)
+        target = steps.opened(new, reading, known={})
+        _require_apart(file.parts[: len(old.origins)], target.parts, output)
+    output = output or (
+        "-" if path == "-" else steps.beside(target, "-filled" + usual_ending(target))
+    )
+    check_output(output, target)
     console = terminal.err if output == "-" else terminal.out
     fitted, source = steps.trained(file, training, scheduler)
     show_training(console, file, source, fitted.assessed)
-    guesser = Guesser(fitted.assessed, file, answering)
     said = set(file.notes)
-    steps.deliver(output, steps.answered(file, "Filling", guesser.filled), file)
-    terminal.show_notes(note for note in file.notes if note not in said)
+    if new is not None:
+        target = steps.open_to_predict(new, fitted.model, reading, file.label, adds_label=True)
+    guesser = Guesser(fitted.assessed, target, answering)
+    steps.deliver(output, steps.answered(target, "Filling", guesser.filled), target)
+    terminal.show_notes(note for note in target.notes if note not in said)
     terminal.show_notes(guesser.tally.changes)
     guesser.tally.show(console, "Filled")
     if source.n_labeled + file.n_guessed == source.n_rows:
         console.say("No label was blank, so there was nothing to fill.")
     if output != "-":
         console.say("Wrote ", (terminal.visible(output), "bold"))
+
+
+def _require_apart(old: list["FileFormat"], new: list["FileFormat"], output: str | None) -> None:
+    """The labeled rows must neither count twice nor be written over."""
+    places = {(part.origin.path.resolve(), part.sheet) for part in new}
+    for part in old:
+        path = part.origin.path.resolve()
+        if (path, part.sheet) in places:
+            advice = "name the sheet to fill with --sheet" if part.sheet else "leave out --labeled"
+            raise InputError(f"{part.title} is given both to learn from and to fill; {advice}")
+        if output and Path(output).resolve() == path and path not in dict(places):
+            raise InputError(f"{output} holds the labeled rows; name another file with -o")

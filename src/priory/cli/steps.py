@@ -5,7 +5,7 @@ Import this inside a command's function: it loads polars and numba.
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from functools import partial
@@ -24,8 +24,10 @@ from priory.data.table import Table
 from priory.errors import InputError
 from priory.io.cluster import connected
 from priory.io.files import Batch, DataFile, Reading, write
+from priory.io.files.file_format import Origin
 from priory.io.files.file_source import source_of
 from priory.io.files.model_columns import wants_of
+from priory.io.files.origins import Found
 from priory.model.model import Model
 from priory.report import terminal
 from priory.workflow.leaks import leak_warning
@@ -59,17 +61,18 @@ def working(task: str) -> Iterator[Update]:
         yield bar
 
 
-def _opened(path: str, reading: FileOptions, **options: Any) -> DataFile:
-    with working(f"Opening {path}"):
+def opened(path: str | Found, reading: FileOptions, **options: Any) -> DataFile:
+    with working(f"Opening {path if isinstance(path, str) else path.name}"):
         return DataFile(path, Reading(**asdict(reading)), **options)
 
 
 def open_to_train(
-    path: str,
+    path: str | Found,
     label: str | None,
     training: TrainingOptions,
     reading: FileOptions,
     needs_label: bool = True,
+    new: Sequence[Origin] = (),
 ) -> DataFile:
     types = {name: "ignore" for names in training.ignore or () for name in _listed(names)}
     for given in training.type or ():
@@ -79,11 +82,12 @@ def open_to_train(
         types[name] = kind.strip().lower()
     for column, kind in ((training.group, "category"), (training.weight, "number")):
         types = ({column: kind} if column else {}) | types
-    file = _opened(path, reading, label=label, types=types)
+    file = opened(path, reading, label=label, types=types, new=new)
     if file.label is None and needs_label:
-        raise InputError(f"name the label column with --label; {file.name} has {file.names}")
+        raise InputError(f"name the label column with --label; {file.title} has {file.names}")
     if not file.features and not file.rows.sparse:
-        raise InputError(f"{file.name} has no column to learn from besides {file.label!r}")
+        shared = " that the rows to fill have too" if new else ""
+        raise InputError(f"{file.title} has no column to learn from{shared} besides {file.label!r}")
     return file
 
 
@@ -142,7 +146,7 @@ def require_labels(file: DataFile, source: Source) -> None:
     if source.n_labeled == 0:
         why = ", but for those that fill wrote" if file.n_guessed else ""
         raise InputError(
-            f"no row of {file.name} has a label in {file.label!r}{why}; label a few first"
+            f"no row of {file.title} has a label in {file.label!r}{why}; label a few first"
         )
 
 
@@ -158,13 +162,17 @@ def trained(
 
 
 def open_to_predict(
-    path: str, model: Model, reading: FileOptions, label: str | None = None
+    path: str | Found,
+    model: Model,
+    reading: FileOptions,
+    label: str | None = None,
+    adds_label: bool = False,
 ) -> DataFile:
     """The file as the model types it. With `label`, labels are spelled as the model's classes."""
     if model.kind == "regression":
         raise InputError("this model predicts numbers, not classes; open it with priory.load")
     known, classes = wants_of(model.schema, model.scorers), class_series(model.classes)
-    file = _opened(path, reading, label=label, known=known, classes=classes)
+    file = opened(path, reading, label=label, known=known, classes=classes, adds_label=adds_label)
     if file.rows.sparse and not model.schema.sparse:
         raise InputError(f"{file.name} is an svmlight file, but the model was trained on a table")
     if model.schema.sparse and not file.rows.sparse:
@@ -211,8 +219,8 @@ def deliver(output: str, frames: Iterable[pl.DataFrame], file: DataFile) -> None
     frames = iter(frames)
     first = next(frames)
     height = first.height + sum(frame.height for frame in frames)
-    added = [name for name in first.columns if name not in file.rows.columns]
-    own = file.rows.columns[: max(1, _PREVIEW_COLUMNS - len(added))]
+    added = [name for name in first.columns if name not in file.columns]
+    own = file.columns[: max(1, _PREVIEW_COLUMNS - len(added))]
     shown = [*own, *added[: 2 * _PREVIEW_COLUMNS]]
     rows = zip(*(first[name].head(_PREVIEW_ROWS) for name in shown), strict=True)
     width = max(10, (terminal.out.width - 12 * len(added)) // len(own) - 2)

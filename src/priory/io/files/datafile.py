@@ -1,7 +1,6 @@
 """An opened file, which gives typed batches again and again."""
 
-import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,11 +13,12 @@ from priory.data.typer.parser import ColumnParser, are_too_many
 from priory.errors import InputError
 from priory.io.files.cell_block import CellBlock
 from priory.io.files.column_names import ColumnNames
+from priory.io.files.file_format import Origin
 from priory.io.files.file_inference import FileInference
 from priory.io.files.formats import open_rows
 from priory.io.files.messages import counted, quoted
 from priory.io.files.multi_file import MultiFile
-from priory.io.files.origins import find_origins
+from priory.io.files.origins import Paths, find_origins, name_of
 from priory.io.files.pass_log import PassLog
 from priory.io.files.reading import Reading
 from priory.kernels.arrays import Ints
@@ -51,31 +51,41 @@ class DataFile:
     """A file, a glob of files or a folder.
 
     `types` maps columns, by name or position, to kinds. For predicting, `known` says what the
-    model wants of each of its columns, and `classes` are its classes.
+    model wants of each of its columns, and `classes` are its classes. `new` are further
+    files, which hold rows to fill. With `adds_label`, an absent label column counts as blank.
     """
 
     def __init__(
         self,
-        path: str | os.PathLike[str],
+        path: Paths,
         reading: Reading | None = None,
         *,
         label: str | None = None,
         types: Mapping[str, str] | None = None,
         known: Mapping[str, ColumnSpec] | None = None,
         classes: pl.Series | None = None,
+        new: Sequence[Origin] = (),
+        adds_label: bool = False,
     ) -> None:
         reading, types = reading or Reading(), types or {}
         expected = [*([label] if label else []), *types, *(known or ())]
-        self.parts = [open_rows(origin, reading, expected) for origin in find_origins(path)]
+        origins = find_origins(path)
+        self.parts = [open_rows(origin, reading, expected) for origin in [*origins, *new]]
         self.rows = self.parts[0]
-        self.name = self.rows.origin.name if len(self.parts) == 1 else os.fspath(path)
-        self.names = ColumnNames(self.rows.columns, self.name, self.rows.headed)
+        self._all = MultiFile(self.parts, len(new))
+        if adds_label and label and classes is not None:
+            self._all.add_column(label, classes.dtype)
+        self.columns = self._all.columns
+        self.name = name_of(path, origins)
+        self.title = self.rows.title if len(origins) == 1 else self.name  # which names the sheet
+        if new:
+            self.name = f"{self.title} and {self.parts[-1].title}"
+        self.names = ColumnNames(self.columns, self.title, self.rows.headed)
         self.label = self.rows.label if label is None else self.names.find(label)
         self.types = {self.names.find(name): _kind(name, kind) for name, kind in types.items()}
         confidence, mark = map(self.names.get, fill_columns(self.label or ""))
         self._mark = mark if self.label and confidence else None
-        self._all = MultiFile(self.parts)
-        self._notes: list[str] = []
+        self._notes = self._all.notes(self.label)
         self._strays: _Strays = {}
 
         # Features go by the model's names, and `_sources` has the file's own for each.
@@ -105,17 +115,17 @@ class DataFile:
     def _own_features(self) -> dict[str, str]:
         if self.rows.sparse:
             return {}
-        left_out = {self.label, *self.rows.no_features}
+        left_out = {self.label, *self.rows.no_features, *self._all.one_sided()}
         if self.label and self.was_filled:
             left_out |= {self.names.get(name) for name in fill_columns(self.label)}
-            left_out |= {name for name in self.rows.columns if name.startswith(f"{self.label}_p_")}
-        for name, dtype in self.rows.schema.items():
+            left_out |= {name for name in self.columns if name.startswith(f"{self.label}_p_")}
+        for name, dtype in self._all.schema.items():
             if self.label and name not in left_out and (dtype.is_nested() or dtype == pl.Binary):
                 left_out.add(name)
                 self._notes.append(
                     f"Ignored {quoted(name)}, which holds {dtype.base_type()} cells."
                 )
-        kept = (name for name in self.rows.columns if self.types.get(name) != "ignore")
+        kept = (name for name in self.columns if self.types.get(name) != "ignore")
         return {name: name for name in kept if name not in left_out}
 
     def _known_features(self, known: Mapping[str, ColumnSpec]) -> dict[str, str]:
@@ -125,7 +135,7 @@ class DataFile:
         found = {name: match for name in used if (match := self.names.get(name)) is not None}
         if len(found) == len(used):
             return found
-        own = [c for c in self.rows.columns if c not in (self.label, *self.rows.no_features)]
+        own = [c for c in self.columns if c not in (self.label, *self.rows.no_features)]
         for names in (list(known), used) if not self.rows.headed else ():
             if len(names) == len(own):
                 if len(own) > 1:
@@ -230,10 +240,13 @@ class DataFile:
         for name, (count, first) in strays.items():
             if are_too_many(count, height) and name not in self.types:
                 raise InputError(
-                    f"{self.name}: {count:,} cells of {quoted(name)} are not "
+                    f"{self.title}: {count:,} cells of {quoted(name)} are not "
                     f"{self._columns[name].holds}, such as {first}; "
                     f"mend them, or train with --type {name}=category"
                 )
+
+    def row_weights(self) -> pl.Series | None:
+        return self._all.row_weights()
 
     def labels_as_typed(self, cells: pl.DataFrame) -> pl.Series:
         """A batch's labels, with those that an earlier `fill` wrote."""

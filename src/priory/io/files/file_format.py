@@ -23,7 +23,7 @@ MOST_THREADS = 4  # in each stage of a pass, since each holds a few blocks in me
 Projection = Mapping[str, ColumnParser] | None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Origin:
     """Where a file's bytes are, and what to call it in messages."""
 
@@ -59,6 +59,7 @@ class FileFormat(ABC):
     label: str | None = None  # where the format itself has a place for the label
     headed = True  # whether the names come from the file
     separator: str | None = None
+    sheet: str | None = None
     declared: frozenset[str] = frozenset()  # columns that the file says are strings
     no_features: tuple[str, ...] = ()  # columns that only say where a row is from
     sparse = False  # whether the features come from `matrix`

@@ -25,10 +25,11 @@ Watch = Callable[[float], None]  # is told the share of the file that a pass has
 
 def source_of(file: DataFile, watch: Watch = lambda done: None) -> Source:
     """The file's rows: in memory if they take little of it, and otherwise read on every pass."""
-    if file.in_memory or file.rows.sparse or file.label is None:
+    weights = file.row_weights()
+    if weights is not None or file.in_memory or file.rows.sparse or file.label is None:
         batch = file.whole()
         given = [None] * batch.block.height if batch.labels is None else batch.labels
-        return _in_memory(file, batch.features, given)
+        return _in_memory(file, batch.features, given, weights)
     frames, labels, size = [], [], 0
     has_long_rows = rows_to_sample(file) < sample_limit(len(file.features))
     for batch in file.batches(quick=True):
@@ -44,8 +45,14 @@ def source_of(file: DataFile, watch: Watch = lambda done: None) -> Source:
     return _in_memory(file, features, _joined(labels))
 
 
-def _in_memory(file: DataFile, features: Any, labels: Any) -> Source:
-    return MemorySource.of(file.table(features), labels, types=file.feature_types, parsed=True)
+def _in_memory(
+    file: DataFile, features: Any, labels: Any, weights: pl.Series | None = None
+) -> Source:
+    # A row of weight zero would be dropped, and the rows after it misnumbered.
+    positive = None if weights is None else weights.to_numpy().clip(min=1e-9)
+    return MemorySource.of(
+        file.table(features), labels, positive, types=file.feature_types, parsed=True
+    )
 
 
 def _joined(parts: list[pl.Series]) -> pl.Series:

@@ -20,13 +20,16 @@ _LARGE_BYTES = 32 << 20  # past this no sample is most of the file, so a smaller
 
 
 class MultiFile:
-    """Columns are matched in any order and letter case, and are blank where a file lacks them."""
+    """Columns are matched in any order and letter case, and are blank where a file lacks them.
 
-    def __init__(self, parts: Sequence[FileFormat]) -> None:
-        self.parts = parts
+    The last `n_new` files hold rows to fill, which are kept apart from the labeled rows.
+    """
+
+    def __init__(self, parts: Sequence[FileFormat], n_new: int = 0) -> None:
+        self.parts, self._n_new = parts, n_new
         self.columns: list[str] = []
         self._own_names = [self._match(part) for part in parts]
-        self.schema, self.notes = parts[0].schema, list(self._notes())
+        self.schema = parts[0].schema
         if len(parts) > 1 or parts[0].origin.partition:
             empty = [self._aligned(at, pl.DataFrame(schema=p.schema)) for at, p in enumerate(parts)]
             try:
@@ -56,21 +59,46 @@ class MultiFile:
         self.columns += new
         return found | {name: name for name in new}
 
-    def _notes(self) -> Iterator[str]:
+    def add_column(self, name: str, dtype: pl.DataType) -> None:
+        """Add a blank column, unless there is one of that name."""
+        if ColumnNames(self.columns, self.parts[0].title).get(name) is None:
+            self.columns.append(name)
+            self.schema = pl.Schema({**self.schema, name: dtype})
+
+    def one_sided(self) -> list[str]:
+        """The columns that only the labeled files have, or only the new ones."""
+        if not self._n_new:
+            return []
+        old, new = self._own_names[: -self._n_new], self._own_names[-self._n_new :]
+        shared = set[str]().union(*old) & set[str]().union(*new)
+        return [name for name in self.columns if name not in shared]
+
+    def notes(self, label: str | None) -> list[str]:
+        notes, left_out = [], self.one_sided()
+        if unused := [quoted(name) for name in left_out if name != label]:
+            notes.append(f"Left out {listed(unused)}, which the labeled or the new rows lack.")
+        used = [
+            c for c in self.columns if c not in left_out and any(c in o for o in self._own_names)
+        ]
         lacks = [
-            (part.title, listed([quoted(column) for column in self.columns if column not in own]))
+            (part.title, absent)
             for part, own in zip(self.parts, self._own_names, strict=True)
-            if len(own) < len(self.columns)
+            if (absent := [quoted(name) for name in used if name not in own])
         ]
         if lacks:
-            others = f" Columns are absent from {counted(len(lacks) - 1, 'more file')}."
-            yield "{} lacks {}; those cells count as blank.".format(*lacks[0]) + others * (
-                len(lacks) > 1
-            )
+            (title, absent), more = lacks[0], counted(len(lacks) - 1, "other file")
+            others = f", as do columns absent from {more}" if len(lacks) > 1 else ""
+            notes.append(f"{title} lacks {listed(absent)}; those cells count as blank{others}.")
+        return notes
 
-    def shared_columns(self) -> list[str]:
-        """Those that every file has."""
-        return [name for name in self.columns if all(name in own for own in self._own_names)]
+    def row_weights(self) -> pl.Series | None:
+        """How much each row counts, if any file says so."""
+        given = [part.row_weights() for part in self.parts]
+        if all(weights is None for weights in given):
+            return None
+        heights = (sum(block.height for block in part.blocks()) for part in self.parts)
+        pairs = zip(given, heights, strict=True)
+        return pl.concat(pl.ones(n, eager=True) if own is None else own for own, n in pairs)
 
     def _aligned(self, at: int, block: pl.DataFrame) -> pl.DataFrame:
         own, constants = self._own_names[at], dict(self.parts[at].origin.partition)

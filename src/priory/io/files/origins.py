@@ -6,8 +6,9 @@ import shutil
 import sys
 import tempfile
 import weakref
+from collections.abc import Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 from urllib.parse import unquote
 
 from priory.errors import InputError
@@ -17,7 +18,32 @@ from priory.io.files.formats import format_by_extension
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
-def find_origins(pattern: str | os.PathLike[str]) -> list[Origin]:
+class Found(NamedTuple):
+    """Files that were looked up already, as a pipe can be only once."""
+
+    name: str
+    origins: list[Origin]
+
+
+Paths = str | os.PathLike[str] | Found
+
+
+def on_sheet(name: str, sheet: str | None) -> Found:
+    origins = find_origins(name)
+    for origin in origins:
+        origin.sheet = sheet
+    return Found(name, origins)
+
+
+def name_of(path: Paths, origins: Sequence[Origin]) -> str:
+    if len(origins) == 1:
+        return origins[0].name
+    return path.name if isinstance(path, Found) else os.fspath(path)
+
+
+def find_origins(pattern: Paths) -> list[Origin]:
+    if isinstance(pattern, Found):
+        return pattern.origins
     name = os.fspath(pattern)
     path = Path(name)
     if name == "-":

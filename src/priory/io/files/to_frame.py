@@ -59,7 +59,7 @@ def read(
     parsers = parsers_for(batch.features, dict.fromkeys(listed))
     typed |= {n: typed[n].cast(pl.Categorical) for n, parser in parsers.items() if parser.holds}
     untyped = {*file.rows.no_features, *file.empty}
-    kept = (name for name in file.rows.columns if name in typed or name in untyped)
+    kept = (name for name in file.columns if name in typed or name in untyped)
     return pl.DataFrame([typed[name] if name in typed else batch.cells[name] for name in kept])
 
 

@@ -29,6 +29,8 @@ _DAY_ZERO = date(1899, 12, 31)  # on which a time of day is given to us
 class Workbook(GridFormat, InMemoryFormat):
     """One sheet. Its rows and columns count from 1, as in a spreadsheet program."""
 
+    sheet: str
+
     def load(self, expected: Sequence[str]) -> pl.DataFrame:
         import fastexcel
 
