@@ -25,6 +25,7 @@ from priory.experts.text.any_text import keeping_prior
 from priory.generative.counting import count
 from priory.kernels.arrays import Floats
 from priory.kernels.softmax import softmax
+from priory.model.echo import Echo
 from priory.model.model import Model, Training
 from priory.parallel import run_all
 from priory.validation.cross_validation import (
@@ -103,7 +104,15 @@ def _fit(
     softmax(probabilities := weights.held_out + emphasis)
     schema = with_telling_codes(sample.table.schema, scorers)
     model = Model(schema, source.classes, bias + emphasis, tuple(scorers))
-    return model, HeldOut.of(sample, plan, probabilities)
+    return model, replace(HeldOut.of(sample, plan, probabilities), echo=_echo(model, sample, tasks))
+
+
+def _echo(model: Model, sample: Sample, tasks: list[tuple[OutOfFold, Floats, Any]]) -> Echo | None:
+    echoes = [(fit.echo[0], terms[-1] * fit.echo[1]) for fit, terms, _ in tasks if fit.echo]
+    if not echoes:
+        return None
+    logs = model.predict_log_proba(sample.table.take(echoes[0][0]))
+    return Echo.of(sample.table.take(sample.labels.unlabeled), logs, sum(own for _, own in echoes))
 
 
 def held_out_probabilities(

@@ -12,7 +12,7 @@ import numpy as np
 from priory.data.folds import FoldPlan
 from priory.data.labels import Labels
 from priory.data.source import Sample
-from priory.kernels.arrays import Floats, Singles
+from priory.kernels.arrays import Floats, Ints, Singles
 from priory.likelihoods.base import Factor, Scorer
 
 Shared = TypeVar("Shared")
@@ -65,6 +65,8 @@ class OutOfFold:
         A constant part of the evidence that the scorers leave out.
     min_gain : float
         With many labels, the share of the held-out loss that it must save to be kept.
+    echo : rows of the sample, and (rows, classes)
+        For a few unlabeled rows, the evidence of the last term that each owes to itself.
     """
 
     evidence: Singles
@@ -74,6 +76,7 @@ class OutOfFold:
     penalty: float | Floats = 20.0
     intercepts: Singles | None = None
     min_gain: float = 0.002
+    echo: tuple[Ints, Singles] | None = None
 
 
 class Expert(Protocol):

@@ -41,8 +41,10 @@ def answers(
     def work(block: Table, rows: slice) -> Ints | int:
         softmax(shares := model.block_scores(block), model.bias)
         found.chosen[rows] = chosen = (shares if costs is None else shares * costs).argmax(axis=1)
-        found.confidence[rows] = own = shares[np.arange(len(chosen)), chosen]
         found.probabilities[rows] = shares[:, : found.probabilities.shape[1]]
+        if assessment is not None and assessment.echo is not None:
+            shares = assessment.echo.calibrated(block, shares)
+        found.confidence[rows] = own = shares[np.arange(len(chosen)), chosen]
         if assessment is None:
             return 0
         doubts = assessment.doubts(block, shares)

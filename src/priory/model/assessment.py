@@ -11,6 +11,7 @@ from priory.data.schema import Schema
 from priory.data.stored import require, require_finite, require_shape, stored
 from priory.data.table import Table
 from priory.kernels.arrays import Floats, Ints
+from priory.model.echo import Echo
 from priory.model.familiarity import Familiarity
 from priory.model.novelty import Novelty
 
@@ -37,6 +38,7 @@ class Assessment:
     familiarity: Familiarity
     novelty: Novelty | None
     prints: Ints  # short hashes of a few labeled rows
+    echo: Echo | None
 
     def doubts(self, block: Table, probabilities: Floats) -> Doubts:
         oddities = self.familiarity.oddities(block)
@@ -59,5 +61,7 @@ class Assessment:
         require_shape(self.prints, (self.prints.size,), "hashes of rows")
         require(not schema.sparse or not len(self.familiarity.columns), "familiar columns")
         self.familiarity.check(schema)
+        if self.echo is not None:
+            self.echo.check()
         if self.novelty is not None:
             self.novelty.check(schema, n_classes)

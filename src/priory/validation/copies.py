@@ -7,10 +7,10 @@ labels as they do (nearest-neighbor distance matching; Milà et al., 2022).
 
 import numpy as np
 
+from priory.features.sketch import Sketch
 from priory.kernels.arrays import Codes, Flags, Floats, Ints, Singles
 from priory.kernels.jit import kernel
 from priory.kernels.neighbors import squared_distances
-from priory.validation.sketch import Sketch
 
 ENOUGH_UNLABELED = 30
 _CHANCE = 0.5  # a repeated row is a copy where chance would give it fewer equals than this

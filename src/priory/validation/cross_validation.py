@@ -11,6 +11,7 @@ from priory.data.folds import FoldPlan
 from priory.data.labels import Classes, Labels
 from priory.data.source import MemorySource, Sample, Source
 from priory.kernels.arrays import Floats, Ints
+from priory.model.echo import Echo
 from priory.model.model import Model
 from priory.validation.structure import Structure
 
@@ -25,6 +26,7 @@ class HeldOut:
     labels: Labels
     probabilities: Floats  # (rows, classes)
     groups: Ints  # equal for rows that are no independent witnesses
+    echo: Echo | None = None  # how much surer it is of the unlabeled rows that it learned from
 
     @classmethod
     def of(cls, sample: Sample, plan: FoldPlan, probabilities: Floats) -> "HeldOut":
@@ -47,9 +49,8 @@ class HeldOut:
         return float(np.average(self.right, weights=self.labels.weight))
 
     def among(self, some: Ints) -> "HeldOut":
-        return HeldOut(
-            self.rows[some], self.labels[some], self.probabilities[some], self.groups[some]
-        )
+        parts = self.rows[some], self.labels[some], self.probabilities[some], self.groups[some]
+        return HeldOut(*parts, self.echo)
 
 
 class Drift(NamedTuple):

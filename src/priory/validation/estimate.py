@@ -12,6 +12,7 @@ from priory.validation.cross_validation import Drift, HeldOut, wilson_interval
 # disagreement is believed where the labeled rows are unlike the others.
 _BELIEVED = 0.5
 _EXTRAPOLATION = 0.15  # the error of a correction, as a share of its size
+_NEW_SHARE_ERROR = 0.08
 _RISK = 0.1  # that a promise fails
 _STEPS = 200  # cut-offs that a model keeps
 
@@ -52,7 +53,7 @@ def estimate(held: HeldOut, target: Target | None = None, drift: Drift | None = 
         correction = float(np.clip(correction, -2 * abs(shift), 2 * abs(shift)))
         accuracy, variance = accuracy + correction, (_EXTRAPOLATION * correction) ** 2
     if target is not None:
-        variance += (accuracy * 0.08 * (target.new_share > 0)) ** 2
+        variance += (accuracy * min(target.new_share, _NEW_SHARE_ERROR)) ** 2
         accuracy *= 1 - target.new_share
     accuracy = float(np.clip(accuracy, 0, 1))
     spread = max(accuracy * (1 - accuracy), 1 / (n_rows + 2))

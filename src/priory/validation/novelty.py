@@ -5,6 +5,7 @@ discoveries (Efron et al., 2001; Storey, 2002).
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,8 +31,7 @@ class NoveltySettings:
     floors: tuple[float, ...] = (0.7, 0.35, 0.1)
     separation: tuple[float, float] = (2.0, 4.0)  # spreads between a new class and the known ones
     base_rate: float = 0.01  # of new classes, where nothing shows any
-    usual: float = 0.7  # the share of known rows that look usual enough to hold few new ones
-    significance: float = 2.0  # standard errors, under which an excess of strange rows is chance
+    significance: float = 3.3  # standard errors; high, since neighbors' signs are not independent
 
 
 SETTINGS = NoveltySettings()
@@ -93,7 +93,13 @@ def fit_novelty(
     scores = (found @ weights - mean) / unit
     share, apart = 0.0, settings.separation[0]
     if can_tell:
-        share = _new_share(scores[labeled], weight, scores[unlabeled], plan.n_groups, settings)
+        excess = partial(_excess, labeled, unlabeled, weight, plan.n_groups)
+        # Easy rows far from any label are no new class, and nor are hard rows near some.
+        (clear, sure), (_, unsupported) = excess(scores, 0.9), excess(found[:, 1], 0.9)
+        belief = 0.5 + 0.5 * np.tanh(1.5 * (min(sure, unsupported + 1) - settings.significance))
+        # Some new rows look usual too, and fewer do so by a lower bar.
+        share = float(belief * np.clip(1.1 * excess(scores, 0.7)[0], clear, min(2 * clear, 1)))
+        share = share if share > settings.base_rate else 0.0
         apart = float(np.clip(scores[unlabeled].mean() / max(share, 0.1), *settings.separation))
         apart = apart if share > 0.1 else settings.separation[0]
     rate = min(share + settings.base_rate, 0.95)
@@ -103,20 +109,17 @@ def fit_novelty(
     return detector, share, detector.from_signs(found[labeled])
 
 
-def _new_share(
-    known: Floats, weight: Floats, others: Floats, n_groups: int, settings: NoveltySettings
-) -> float:
-    """By how many fewer of the others look usual. An excess that chance explains counts as none."""
-    order, usual = np.argsort(known), settings.usual
+def _excess(
+    labeled: Ints, unlabeled: Ints, weight: Floats, n_groups: int, scores: Floats, usual: float
+) -> tuple[float, float]:
+    """By what share fewer unlabeled rows score as this share of the labeled ones does, and by
+    how many standard errors."""
+    known, others = scores[labeled], scores[unlabeled]
+    order = np.argsort(known)
     limit = known[order][np.searchsorted(np.cumsum(weight[order]), usual * weight.sum())]
-    usual = float(np.average(known <= limit, weights=weight))
-    left = float(np.mean(others <= limit)) / usual
+    lacking = 1 - float(np.mean(others <= limit) / np.average(known <= limit, weights=weight))
     n_known = min(weight.sum() ** 2 / (weight @ weight), n_groups)
-    error = left * np.sqrt((1 - settings.usual) / usual * (1 / n_known + 1 / len(others)))
-    if 1 - left <= settings.significance * error:
-        return 0.0
-    # Some new rows look usual too, which about makes up for what chance adds.
-    return float(min(1.15 * (1 - left - error**2 / (1 - left)), 1))
+    return lacking, lacking / np.sqrt((1 - usual) / usual * (1 / n_known + 1 / len(others)))
 
 
 def _prototypes(points: Singles, settings: NoveltySettings) -> tuple[Singles, Ints]:

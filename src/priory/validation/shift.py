@@ -3,8 +3,8 @@
 import numpy as np
 
 from priory.data.schema import Kind
+from priory.features.sketch import Sketch, is_missing
 from priory.kernels.arrays import Codes, Floats, Ints
-from priory.validation.sketch import Sketch, is_missing
 
 _SEEN = 0.25  # the unlabeled rows find their value among the labels this much less often, or less
 _REPEATED = 0.5  # of the labeled rows share their value with another

@@ -12,10 +12,10 @@ from priory.data.schema import Kind
 from priory.data.source import Sample
 from priory.errors import InputError
 from priory.features.row_ids import without_row_ids
+from priory.features.sketch import Sketch, cell_keys, is_missing
 from priory.kernels.arrays import Codes, Flags, Floats, Ints
 from priory.validation.copies import ENOUGH_UNLABELED, exact_copies, near_copies
 from priory.validation.shift import later_times, new_groups
-from priory.validation.sketch import Sketch, cell_keys, is_missing
 
 _UNLABELED_ROWS = 500
 _FEWEST_GROUPS = 5  # that were not named; with fewer, the column is only left out

@@ -16,14 +16,15 @@ from priory.features.views import DenseView, views_in
 from priory.model.assessment import LIKE_THE_LABELED, Assessment
 from priory.model.familiarity import Familiarity
 from priory.model.model import Model
+from priory.model.prints import prints_of
 from priory.validation.cross_validation import Judged
 from priory.validation.estimate import Target, estimate, promises
 from priory.validation.novelty import fit_novelty
-from priory.validation.prints import prints_of
 from priory.validation.structure import Structure
 from priory.workflow.scores import Evaluation
 
 _GRAPH_ROWS, _GRAPH_LABELS = 4_000, 2_000  # every pair of them is compared
+_NOTABLE = 0.05  # a share of rows in new classes
 _MOST_COLUMNS = 100
 _TEXT_AXES, _TEXT_TERMS, _TEXT_ENTRIES = 96, 8_192, 2**21
 
@@ -38,6 +39,8 @@ def assess(model: Model, judged: Judged) -> Model:
         np.r_[labels.labeled[held.rows[some]], labels.unlabeled][:_GRAPH_ROWS]
     )
     probabilities, n_unlabeled = model.predict_proba(graph.table), graph.table.n_rows - len(some)
+    if held.echo is not None:
+        probabilities = held.echo.calibrated(graph.table, probabilities)
 
     detector, new_share, own = None, 0.0, np.zeros(len(some))
     if model.kind == "auto" and len(model.classes) > 1:
@@ -55,14 +58,23 @@ def assess(model: Model, judged: Judged) -> Model:
     target, others = None, np.empty((2, 0))
     rest = graph.table.slice(len(some), graph.table.n_rows)
     assessment = Assessment(
-        "", (), (), shares, others[0], others[1], familiarity, detector, prints_of(labeled)
+        "",
+        (),
+        (),
+        shares,
+        others[0],
+        others[1],
+        familiarity,
+        detector,
+        prints_of(labeled),
+        held.echo,
     )
     if n_unlabeled:
         theirs = probabilities[len(some) :]
         doubts, top = assessment.doubts(rest, theirs), theirs.max(axis=1)
         known = assessment.confidence(theirs.argmax(axis=1), top, doubts._replace(novelty=0 * top))
         target = Target(known, n_left, new_share)
-        others = np.stack([known * (1 - doubts.novelty), doubts.novelty * (new_share > 0)])
+        others = np.stack([known * (1 - doubts.novelty), doubts.novelty * (new_share >= _NOTABLE)])
 
     witnesses = held if judged.drift is None else judged.drift.later
     confidence = witnesses.confidence
@@ -132,7 +144,7 @@ def _notes(found: Structure, schema: Schema, judged: Judged, new_share: float) -
         if found.times is not None:
             by = "in the file" if found.time is None else f"by {schema.name(found.time)!r}"
             notes.append(f"The unlabeled rows lie beyond the others {by}, so drift is allowed for.")
-    if new_share:
+    if new_share >= _NOTABLE:
         notes.append(
             f"About {new_share:.0%} of the unlabeled rows seem to be of classes without a label."
         )

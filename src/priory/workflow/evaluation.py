@@ -23,12 +23,12 @@ from priory.kernels.arrays import Floats
 from priory.model.answers import answers
 from priory.model.assessment import LIKE_THE_LABELED
 from priory.model.model import Model
+from priory.model.prints import share_found
 from priory.validation.cross_validation import (
     MOST_SCORES,
     Learner,
     held_out_probabilities,
 )
-from priory.validation.prints import share_found
 from priory.workflow.recipe import Recipe
 from priory.workflow.scores import Evaluation
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from priory.data.schema import Kind
 from priory.data.source import Sample
+from priory.features.sketch import cell_keys, is_missing
 from priory.validation.cross_validation import Judged
 from priory.validation.estimate import estimate
 from priory.validation.shift import are_mixed
-from priory.validation.sketch import cell_keys, is_missing
 
 _FEWEST_ROWS, _FEWEST_GROUPS, _FEWEST_TIMES = 100, 20, 10
 _MOST_COLUMNS = 100

@@ -8,7 +8,7 @@ held near their expected shares, and the unlabeled documents gain weight a round
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,8 @@ from priory.experts.text.sparse_rows import Rows
 from priory.kernels.arrays import Floats, Ints, Singles
 from priory.kernels.simd import aligned, padded, whole_lanes
 from priory.parallel import in_order
+
+ECHO_ROWS = 300  # unlabeled ones, on which is measured what a row owes to its own counts
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,11 @@ def fit_em(
         part = table[rows.span.start : rows.span.stop]
         log_ratios(rows, scale, run.responsibilities, part)
         part *= weight
-    return Fitted(table, held_out)
+    first = slice(n_labeled, n_labeled + ECHO_ROWS)
+    echo = -run.scores(settings.last, min(first.stop, n_rows))[first]
+    echo = echo[:, : labels.n_classes]
+    whole = replace(kinds[0], stops=kinds[-1].stops)[first]
+    return Fitted(table, held_out, echo + whole.to_scipy(len(table)) @ table)
 
 
 def expected_shares(counts: Floats) -> Floats:

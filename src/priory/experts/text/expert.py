@@ -17,7 +17,7 @@ from priory.data.schema import Kind
 from priory.data.sparse import Sparse
 from priory.experts.base import Expert, OutOfFold, Scorers, TrainingData
 from priory.experts.strings import text_views
-from priory.experts.text.em import EMSettings, fit_em
+from priory.experts.text.em import ECHO_ROWS, EMSettings, fit_em
 from priory.experts.text.linear_svm import SVMSettings, fit_multiclass, fit_one_vs_rest
 from priory.experts.text.multinomials import Multinomials, add_left_out, inverse_background
 from priory.experts.text.sparse_rows import Rows
@@ -81,10 +81,14 @@ class Text(Expert):
         self, data: TrainingData, view: TextTerms, rng: np.random.Generator
     ) -> OutOfFold:
         (table, every), labels, plan = data.sample, data.labels, data.plan
-        unlabeled = rng.permutation(every.unlabeled)[: self.max_em_scores // labels.n_classes]
+        # In the same order for every column, so that their echoes are of the same rows.
+        unlabeled = np.random.default_rng(0).permutation(every.unlabeled)[
+            : self.max_em_scores // labels.n_classes
+        ]
+        first = unlabeled[:ECHO_ROWS]
         amounts, known = table.read(view).amounts, slice(len(labels))
         assert isinstance(amounts, Sparse)
-        rows = Rows.of(amounts)[np.concatenate([every.labeled, np.sort(unlabeled)])]
+        rows = Rows.of(amounts)[np.r_[every.labeled, first, np.sort(unlabeled[ECHO_ROWS:])]]
         whole_words, rest = rows.split(view.kind_ends[1])
         kinds = [*whole_words.split(view.kind_ends[0]), rest.split(view.kind_ends[2])[0]]
         backgrounds = run_all(inverse_background, kinds)
@@ -112,7 +116,8 @@ class Text(Expert):
             sums = factors[0].summarize(data.labeled.table.read(view), labels)
             counted = [factors[0].estimate(sums, labels.class_weights())]
             return OutOfFold(terms, units * priors, lambda w, _: finish(w, counted), (), penalty)
-        return OutOfFold(terms, units * priors, finish, factors, penalty)
+        echo = None if fits[-1].echo is None else (first, fits[-1].echo)
+        return OutOfFold(terms, units * priors, finish, factors, penalty, echo=echo)
 
 
 def _strength(data: TrainingData, fit: OutOfFold) -> tuple[float, float]:

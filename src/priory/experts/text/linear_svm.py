@@ -36,6 +36,7 @@ class SVMSettings:
 class Fitted(NamedTuple):
     weights: Singles  # (features, classes)
     held_out: Singles  # (labeled rows, classes); only validation rows count
+    echo: Singles | None = None  # (first unlabeled rows, classes): what each owes to itself
 
 
 def fit_one_vs_rest(
@@ -123,7 +124,7 @@ def fit_multiclass(
             multiclass_dual_step(*fixed, order, duals, table, scratch)
         return table, rows[np.flatnonzero(folds == fold)].times(table)
 
-    weights, held_out = _empty(rows, labels)
+    weights, held_out, _ = _empty(rows, labels)
     for fold, (table, scores) in enumerate(in_order(fit, range(n_folds))):
         weights += table[:, :n_classes]
         held_out[folds == fold] = scores[:, :n_classes]

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from priory.data.sparse import Sparse
+from priory.data.sparse import Sparse, offsets_of
 from priory.experts.text.svm_kernels import multiply
 from priory.kernels.arrays import Codes, Floats, Ints, Singles
 from priory.kernels.simd import aligned
@@ -52,3 +53,11 @@ class Rows:
         out = aligned(len(self), table.shape[1])
         multiply(*self.arrays, table, out)
         return out
+
+    def to_scipy(self, n_features: int) -> Any:
+        from scipy.sparse import csr_array
+
+        starts = offsets_of(self.stops - self.starts)
+        entries = np.repeat(self.starts - starts[:-1], np.diff(starts)) + np.arange(starts[-1])
+        arrays = self.whole.values[entries].astype(np.float32), self.whole.indices[entries], starts
+        return csr_array(arrays, (len(self), n_features))

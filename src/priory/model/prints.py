@@ -7,28 +7,32 @@ import polars as pl
 
 from priory.data.schema import Kind
 from priory.data.table import Table
+from priory.features.sketch import Sketch, mixed
 from priory.kernels.arrays import Ints
-from priory.validation.sketch import Sketch, mixed
 
 _PRINTS, _MOST_COLUMNS = 128, 30
 
 
 def prints_of(table: Table) -> Ints:
     """Of rows that occur only once, since others would recur in new data too."""
-    keys, counts = np.unique(_keys(table), return_counts=True)
+    keys, counts = np.unique(row_keys(table) >> 32, return_counts=True)
     return np.asarray(keys[counts == 1][:: np.count_nonzero(counts == 1) // _PRINTS + 1])
 
 
 def share_found(prints: Ints, table: Table) -> float:
     """About what share of the training rows the table holds."""
-    return float(np.isin(prints, _keys(table)).mean()) if len(prints) and table.n_rows else 0.0
+    return (
+        float(np.isin(prints, row_keys(table) >> 32).mean())
+        if len(prints) and table.n_rows
+        else 0.0
+    )
 
 
-def _keys(table: Table) -> Ints:
-    """They are the same in every process and release, as polars' hashes are not."""
+def row_keys(table: Table) -> Ints:
+    """Hashes that are the same in every process and release, as polars' hashes are not."""
     schema, columns = table.schema, np.flatnonzero(table.schema.kinds != Kind.IGNORE)
     if schema.sparse:
-        return Sketch.of(table, np.arange(table.n_rows), columns).keys >> 32
+        return Sketch.of(table, np.arange(table.n_rows), columns).keys
     columns = columns[:: len(columns) // _MOST_COLUMNS + 1]
     strings = schema.strings[columns]
     cells = [*np.nan_to_num(table.numbers(columns[~strings]).astype(np.float32), nan=1e30).T]
@@ -37,4 +41,4 @@ def _keys(table: Table) -> Ints:
         hashes = pl.Series([crc32(text.encode()) for text in distinct], dtype=pl.Float64)
         hashed = texts.replace_strict(distinct, hashes, default=-1.0, return_dtype=pl.Float64)
         cells.append(hashed.to_numpy())
-    return mixed(np.array(cells, np.float64).reshape(len(cells), table.n_rows)) >> 32
+    return mixed(np.array(cells, np.float64).reshape(len(cells), table.n_rows))
