@@ -11,6 +11,7 @@ headers.
 import argparse
 import csv
 import functools
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -197,7 +198,15 @@ def minilm(task):
     return model.classes_, model.predict_proba([encode(t) for t in task.X_test["text"]])
 
 
+def minilm_names(task):
+    encode, classes = sentence_encoder(), sorted(set(task.y_test))
+    names = np.array([encode(re.sub(r"[_./]", " ", name)) for name in classes])
+    odds = np.exp(20 * np.array([encode(text) for text in task.X_test["text"]]) @ names.T)
+    return classes, odds / odds.sum(axis=1, keepdims=True)
+
+
 PEERS = {
+    "text/none": {"minilm-names": minilm_names},
     "tables": {
         "sklearn-nb": naive_bayes,
         "logistic": lambda t: supervised(LogisticRegression(max_iter=300), one_hot(t), t),
@@ -231,6 +240,6 @@ if __name__ == "__main__":
     writer = csv.DictWriter(sys.stdout, columns, extrasaction="ignore")
     writer.writeheader()
     for task in tasks(args.data, args.tracks):
-        for name, learner in PEERS[task.track.split("/")[0]].items():
+        for name, learner in (PEERS.get(task.track) or PEERS[task.track.split("/")[0]]).items():
             if not args.peers or name in args.peers:
                 writer.writerow(measure(name, learner, task))

@@ -12,7 +12,7 @@ import pandas as pd
 runpy.run_path(str(Path(__file__).parents[1] / "environment.py"))
 
 SEEDS = {"tables/50": 3, "tables/200": 2, "tables/all": 1, "text/few": 2, "text/all": 1}
-SEEDS |= {"messy/200": 2, "messy/all": 1}
+SEEDS |= {"messy/200": 2, "messy/all": 1, "text/none": 1}
 MAX_ROWS = {"text": 24_000, "messy": 12_000}
 PROBABILITY_FLOOR = 1e-4  # a class that no labeled row has would otherwise cost infinity
 
@@ -45,6 +45,8 @@ def tasks(
         for path in sorted((data / kind).glob("*.parquet")):
             if only and path.stem not in only:
                 continue
+            if budget == "none" and path.stem not in (data / "text/named.txt").read_text().split():
+                continue
             whole = pd.read_parquet(path)
             whole = whole.astype(dict.fromkeys(whole.select_dtypes(exclude="number"), "str"))
             if kind == "text":
@@ -56,7 +58,7 @@ def tasks(
                 y = X.pop("label").astype(object)
                 cut = len(X) * 2 // 3
                 few = max(100, 5 * y.nunique())
-                labels = {"50": 50, "200": 200, "few": few, "all": cut}[budget]
+                labels = {"none": 0, "50": 50, "200": 200, "few": few, "all": cut}[budget]
                 shown = y[:cut].where(np.arange(cut) < labels, None)
                 yield Task(track, path.stem, seed, X[:cut], shown, X[cut:], y[cut:])
 

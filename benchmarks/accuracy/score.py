@@ -18,7 +18,7 @@ import priory
 
 PEERS = [
     "sklearn-nb", "logistic", "random-forest", "lightgbm", "catboost",
-    "self-training", "fasttext", "tfidf-svm", "minilm-logistic",
+    "self-training", "fasttext", "tfidf-svm", "minilm-logistic", "minilm-names",
     "skrub-boosting", "skrub-logistic", "skrub-catboost",
 ]  # fmt: skip
 NO_PROBABILITIES = ["tfidf-svm"]
@@ -29,8 +29,9 @@ HARM_SEEDS = {
 }  # a small table's test set is only a hundred rows
 
 
-def scored(task, labeled_only=False):
-    model = priory.Classifier()
+def scored(task, labeled_only=False, encoder=None):
+    classes = sorted(set(task.y_test)) if task.track == "text/none" else None
+    model = priory.Classifier(classes=classes, encoder=encoder)
 
     def learner(task):
         model.fit(*(task.labeled() if labeled_only else (task.X, task.y)))
@@ -39,8 +40,8 @@ def scored(task, labeled_only=False):
     return measure("priory", learner, task) | {"expected_accuracy": model.expected_accuracy_}
 
 
-def results(data, track, only):
-    ours = pd.DataFrame(map(scored, tasks(data, [track], only)))
+def results(data, track, only, encoder):
+    ours = pd.DataFrame(scored(task, encoder=encoder) for task in tasks(data, [track], only))
     if not (data / "peers.csv").exists():
         return ours
     peers = pd.read_csv(data / "peers.csv")
@@ -77,6 +78,7 @@ def main():
     parser.add_argument("--only", nargs="*", default=[], help="data sets")
     parser.add_argument("--each", action="store_true")
     parser.add_argument("--harm", action="store_true")
+    parser.add_argument("--encoder")
     args = parser.parse_args()
     warnings.simplefilter("ignore", priory.LeakWarning)
 
@@ -85,7 +87,7 @@ def main():
         if args.harm:
             show(gain_from_unlabeled(args.data, track, args.only))
             continue
-        rows = results(args.data, track, args.only)
+        rows = results(args.data, track, args.only, args.encoder)
         means = rows.drop(columns=["seed", "seconds"]).groupby("model").mean(numeric_only=True)
         show(means.sort_values("accuracy"))
         if args.each:

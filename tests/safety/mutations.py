@@ -9,9 +9,9 @@ import warnings
 
 import numpy as np
 import polars as pl
+from safety.specimens import load
 from scipy import sparse
 
-import priory
 from priory import InputError
 from priory.data.stored import FORMS
 from priory.model.storage.binding import records_in
@@ -193,7 +193,7 @@ def is_serious(use, error):
 def faults(path, X, y):
     """None if the file is refused. Else what went wrong in use, other than by a clear error."""
     try:
-        model = priory.load(path)
+        model = load(path)
     except InputError:
         return None
     found = []

@@ -16,10 +16,9 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from safety.specimens import N_PROBES, SPECIMENS, annotated, fitted, probes
+from safety.specimens import N_PROBES, SPECIMENS, annotated, fitted, load, probes
 from scipy import sparse
 
-import priory
 from priory.cli import run
 from priory.data.schema import Holds, Kind
 from priory.data.stored import FORMS
@@ -106,7 +105,7 @@ def _train_by_command(path, scratch):
 
 
 def _keep(path, data, X, y):
-    rows, model = _write_rows(X, path.with_name(data.__name__)), priory.load(path)
+    rows, model = _write_rows(X, path.with_name(data.__name__)), load(path)
     kept = {"rows": rows.name, "labels": y.tolist(), "facts": facts(model)}
     for name, values in behavior(model, X, y).items():
         kept[name] = [float(f"{value:.8g}") for value in values.flat]

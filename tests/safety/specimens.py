@@ -7,12 +7,15 @@ from unittest.mock import patch
 
 import numpy as np
 import polars as pl
+from encoders import Thesaurus, tickets
 from samples import COUNT_LIKELIHOODS, STRUCTURES, counts, hidden, mixed
 from scipy import sparse
 
+import priory
 from priory import AugmentedNaiveBayes, Classifier, NaiveBayes, NeuralClassifier, NeuralRegressor
 
 N_PROBES = 24
+ENCODER = Thesaurus()
 # Prediction also rests on rules that no file holds, such as how text is cut into words and where
 # outliers are clipped. The probes reach those rules, so that the saved answers pin them.
 ODD_TEXTS = [
@@ -84,6 +87,13 @@ def frame(seed, n_rows):
     ), y
 
 
+def embedded(seed, n_rows):
+    """A text for the encoder and the names, and a column of vectors with a gap."""
+    notes, y = tickets(n_rows, seed)
+    vectors = np.random.default_rng(seed).normal(size=(n_rows, 6)) + 2 * (y == "billing")[:, None]
+    return pl.DataFrame({"note": notes, "picture": [None, *vectors[1:].tolist()]}), y
+
+
 def annotated(seed, n_rows):
     table, y = frame(seed, n_rows)
     return table.hstack(texts(seed, n_rows)[0]), y
@@ -111,6 +121,9 @@ SPECIMENS = {
     "default-frame": Specimen(Classifier(class_weight="balanced"), frame, 400),
     "default-sparse": Specimen(Classifier(), wide),
     "default-text": Specimen(Classifier(), texts, 60, n_labeled=30),
+    "default-known": Specimen(
+        Classifier(classes=["billing", "returns"], encoder=ENCODER), embedded, 60, 30
+    ),
     "neural": Specimen(NeuralClassifier((4, 3), max_iter=5), annotated, 60),
     "neural-sparse": Specimen(NeuralClassifier(3, "sigmoid", biases=False, max_iter=5), wide),
     "regressor": Specimen(NeuralRegressor(4, max_iter=5), array),
@@ -127,6 +140,10 @@ def fit(name):
 
 
 fitted = cache(fit)  # for those who leave it as it is
+
+
+def load(path):
+    return priory.load(path, ENCODER)
 
 
 def probes(name):

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 import safetensors.numpy
 from numpy.testing import assert_array_equal, assert_equal
-from safety.specimens import SPECIMENS, answers, fit, fitted, probes
+from safety.specimens import SPECIMENS, answers, fit, fitted, load, probes
 from samples import counts
 
 import priory
@@ -39,7 +39,7 @@ def content(path):
 
 def reloaded(model, path):
     model.save(path)
-    return priory.load(path)
+    return load(path)
 
 
 @pytest.mark.parametrize("name", SPECIMENS)

@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from safety.specimens import SPECIMENS, answers, fit, fitted, probes
+from safety.specimens import SPECIMENS, answers, fit, fitted, load, probes
 from scipy import sparse
 
 import priory
@@ -45,7 +45,7 @@ def test_many_threads_share_a_model_from_its_first_prediction(name, tmp_path, sm
     batches = [X[start : start + size] for start, size in enumerate([1, 3, 20, 280] * 2)]
     expected = [answers(fitted(name), batch) for batch in batches]
     fitted(name).save(tmp_path / "m.priory")
-    model, gate = priory.load(tmp_path / "m.priory"), threading.Barrier(len(batches))
+    model, gate = load(tmp_path / "m.priory"), threading.Barrier(len(batches))
 
     def serve(batch):
         gate.wait()
@@ -93,12 +93,12 @@ def containers(X):
         return
     yield from (X.to_pandas(), X.to_arrow(), X.to_dict(as_series=False), X[:3].to_dicts())
     yield X.drop("key", strict=False)
-    yield X.cast(pl.String)
+    yield X.with_columns(pl.exclude("picture").cast(pl.String))
     if "color" in X:
         color = pl.col("color").shift()
         yield X.with_columns(color.cast(pl.Enum(["red", "green", "blue"])), town=pl.col("size"))
         yield X.with_columns(color.cast(pl.Categorical)).to_pandas()
-    else:
+    elif "text" in X:
         yield X["text"].to_list()
 
 
@@ -129,7 +129,7 @@ def test_a_forked_worker_loads_and_predicts(name, tmp_path, small_blocks):
     pl.DataFrame({"a": [1.0], "b": [2.0]}).to_numpy()  # starts the pool of threads of polars
 
     def serve():
-        for each in (model, priory.load(tmp_path / "m.priory")):
+        for each in (model, load(tmp_path / "m.priory")):
             for rows, expected in cases:
                 assert_array_equal(answers(each, rows), expected)
             assert all(each.predict_proba_one(record) == expected for record, expected in ones)

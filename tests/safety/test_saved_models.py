@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from safety.saved import MODELS, behavior, facts, folder_of, layout, read_rows
+from safety.specimens import load
 
-import priory
 from priory.model.storage.codec import RECORDS
 from priory.model.storage.files import read
 from priory.model.storage.migrations import format_version
@@ -19,12 +19,12 @@ from priory.model.storage.migrations import format_version
 def test_a_kept_model_answers_as_it_did(path, tmp_path):
     kept = json.loads(path.with_suffix(".json").read_text())
     X, y = read_rows(path.with_name(kept.pop("rows"))), np.array(kept.pop("labels"))
-    model = priory.load(path)
+    model = load(path)
     assert kept.pop("facts").items() <= facts(model).items()
     if hasattr(model, "explain"):
         assert model.explain(X)["row"].n_unique() == len(y)
     model.save(again := tmp_path / "again.priory")
-    for found in (behavior(model, X, y), behavior(priory.load(again), X, y)):
+    for found in (behavior(model, X, y), behavior(load(again), X, y)):
         for name, values in kept.items():
             # Single-precision sums come out differently on another processor.
             assert_allclose(found[name].ravel(), values, rtol=1e-4, atol=1e-4, err_msg=name)

@@ -10,6 +10,7 @@ import priory
 from priory.data.source import MemorySource
 from priory.ensemble.recipe import held_out_probabilities
 from priory.errors import InputError
+from priory.experts.base import Known
 from priory.validation.structure import Structure
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*gives the label away")
@@ -244,7 +245,8 @@ def test_held_out_probabilities_expose_wrong_labels(n_rows):
     X, y = blobs(n_rows, gap=8)
     wrong = np.arange(5, n_rows, 40)
     y[wrong] = 1 - y[wrong]
-    shares = held_out_probabilities(sample := MemorySource.of(X, y).sample(), Structure.of(sample))
+    sample = MemorySource.of(X, y).sample()
+    shares = held_out_probabilities(sample, Structure.of(sample), Known())
     assert set(np.argsort(shares[np.arange(n_rows), y])[: len(wrong)]) == set(wrong)
 
 

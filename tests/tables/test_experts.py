@@ -35,6 +35,8 @@ def rows(n_labeled, wide):
     rng, n_rows = np.random.default_rng(0), n_labeled + 200
     frame, y = mixed(n_rows=n_rows)
     frame = frame.drop("day").with_columns(shop=pl.Series(rng.integers(30, size=n_rows)).cast(str))
+    noise = np.random.default_rng(1).normal(size=(n_rows, 8))
+    frame = frame.with_columns(picture=noise + (y == y[0])[:, None])
     if wide:
         frame = frame.hstack(pl.DataFrame(rng.normal(size=(n_rows, 210))))
     labels = np.where(frame["flag"] & (frame["size"] > 1), "odd", y).tolist()

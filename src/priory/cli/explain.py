@@ -71,7 +71,8 @@ def explain(
     if second is None and not is_model(first):
         file = steps.open_to_train(first, label, training, reading)
         with steps.learning(file, training, "Training") as source:
-            steps.require_labels(file, source)
+            if not training.classes:
+                steps.require_labels(file, source)
             model = steps.recipe(file, training)(source)
     else:
         model = saved_model(first, training)

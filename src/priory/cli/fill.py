@@ -56,15 +56,16 @@ def fill(
 
     \b
     priory fill tickets.csv --label topic
+    priory fill tickets.csv --label topic --classes billing,delivery,returns --encoder english
     priory fill customers.xlsx --label churn --ignore name --accuracy 0.95 -o sure.xlsx
     priory fill orders.xlsx --label team --sheet New --labeled-sheet Done
     """
-    from priory.cli import steps
+    from priory.cli import findings, steps
     from priory.cli.guesses import Guesser
     from priory.io.files.origins import on_sheet
     from priory.io.files.output import check_output, usual_ending
     from priory.report import terminal
-    from priory.report.training_summary import show_training
+    from priory.report.training_summary import could_use_an_encoder, show_training
 
     new = None
     if labeled is None and labeled_sheet is None:
@@ -75,9 +76,10 @@ def fill(
         file = steps.open_to_train(old, label, training, reading, new=new.origins)
         target = steps.opened(new, reading, known={})
         _require_apart(file.parts[: len(old.origins)], target.parts, output)
-    output = output or (
-        "-" if path == "-" else steps.beside(target, "-filled" + usual_ending(target))
-    )
+    ending = ".csv" if file.adds_label and not file.rows.headed else usual_ending(target)
+    output = output or ("-" if path == "-" else steps.beside(target, "-filled" + ending))
+    if file.adds_label:
+        findings.require_columns(output, target)
     check_output(output, target)
     console = terminal.err if output == "-" else terminal.out
     fitted, source = steps.trained(file, training, scheduler)
@@ -92,6 +94,8 @@ def fill(
     guesser.tally.show(console, "Filled")
     if source.n_labeled + file.n_guessed == source.n_rows:
         console.say("No label was blank, so there was nothing to fill.")
+    elif could_use_an_encoder(source, fitted.model):
+        console.say("With few labels of short English texts, --encoder english often helps.")
     if output != "-":
         console.say("Wrote ", (terminal.visible(output), "bold"))
 

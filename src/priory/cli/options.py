@@ -24,6 +24,13 @@ Label = Annotated[
         "--label", "-l", metavar="COLUMN", help="The label column: a name, a position or 'last'."
     ),
 ]
+Encoder = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="A pretrained encoder for texts: english, a name on the model hub, or a folder.",
+    ),
+]
 Scheduler = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="Train on this Dask cluster, whose workers can read the files."),
@@ -76,8 +83,16 @@ class TrainingOptions:
     ] = None
     type: Annotated[
         list[str] | None,
-        Option(metavar="COLUMN=KIND", help="Override a guess: number, category, text or date."),
+        Option(metavar="COLUMN=KIND", help="Override a guess, as with number, category or text."),
     ] = None
+    classes: Annotated[
+        str | None,
+        Option(
+            metavar="NAMES|FILE",
+            help="The classes' names, with commas or in a file. Texts then need no label.",
+        ),
+    ] = None
+    encoder: Encoder = None
     group: Annotated[
         str | None,
         Option(metavar="COLUMN", help="Rows that share a value, such as a patient, go together."),

@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 from priory.cli.answering import AnswerOptions
-from priory.cli.options import File, FileOptions, ModelFile, grouped
+from priory.cli.options import Encoder, File, FileOptions, ModelFile, grouped
 
 Output = Annotated[
     str,
@@ -22,6 +22,7 @@ def predict(
     model_path: ModelFile,
     path: File,
     output: Output = "-",
+    encoder: Encoder = None,
     *,
     answering: AnswerOptions,
     reading: FileOptions,
@@ -40,7 +41,7 @@ def predict(
     from priory.model.storage.files import load
     from priory.report import terminal
 
-    model = load(model_path)
+    model = load(model_path, encoder)
     file = steps.open_to_predict(path, model, reading)
     check_output(output, file)
     guesser = Guesser(model, file, answering)

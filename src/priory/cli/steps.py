@@ -15,6 +15,7 @@ from typing import Any
 import polars as pl
 from numba.core import event
 
+from priory.cli.classes import listed, named_classes
 from priory.cli.options import FileOptions, TrainingOptions
 from priory.data.convert import as_table
 from priory.data.label_checks import refuse_unlikely_classes
@@ -22,6 +23,7 @@ from priory.data.labels import class_series
 from priory.data.source import Sample, Source
 from priory.data.table import Table
 from priory.errors import InputError
+from priory.features.vectors.encoders import watching
 from priory.io.cluster import connected
 from priory.io.files import Batch, DataFile, Reading, write
 from priory.io.files.file_format import Origin
@@ -74,7 +76,7 @@ def open_to_train(
     needs_label: bool = True,
     new: Sequence[Origin] = (),
 ) -> DataFile:
-    types = {name: "ignore" for names in training.ignore or () for name in _listed(names)}
+    types = {name: "ignore" for names in training.ignore or () for name in listed(names)}
     for given in training.type or ():
         name, equals, kind = given.rpartition("=")
         if not equals:
@@ -82,19 +84,16 @@ def open_to_train(
         types[name] = kind.strip().lower()
     for column, kind in ((training.group, "category"), (training.weight, "number")):
         types = ({column: kind} if column else {}) | types
-    file = opened(path, reading, label=label, types=types, new=new)
+    if training.model != "auto" and (training.classes or training.encoder):
+        raise InputError("--classes and --encoder go with the default model only")
+    is_named = bool(training.classes)
+    file = opened(path, reading, label=label, types=types, new=new, adds_label=is_named)
     if file.label is None and needs_label:
         raise InputError(f"name the label column with --label; {file.title} has {file.names}")
     if not file.features and not file.rows.sparse:
         shared = " that the rows to fill have too" if new else ""
         raise InputError(f"{file.title} has no column to learn from{shared} besides {file.label!r}")
     return file
-
-
-def _listed(names: str) -> list[str]:
-    r"""Names between commas, where `\,` is a comma within a name."""
-    listed = names.replace("\\,", "\0").split(",")
-    return [name.replace("\0", ",") for name in listed if name.strip()]
 
 
 @contextmanager
@@ -122,8 +121,15 @@ def learning(
         if training.weight:
             column = file.names.find(training.weight)
             source = source.mapped(partial(Sample.weighted_by, column=column))
+        source = (how := recipe(file, training)).widened(source)
         update(doing := task, None)
-        yield source
+        how.known(source)  # a download shows its own progress
+
+        def encoded(done: float) -> None:
+            update(*(("Encoding the texts", done) if done < 1 else (task, None)))
+
+        with watching(encoded):
+            yield source
         leak = leak_warning(source)
     terminal.show_notes(file.notes)
     if leak:
@@ -138,6 +144,9 @@ def recipe(file: DataFile, training: TrainingOptions) -> Recipe:
         options["random_state"] = training.seed
     elif kind != "naive":
         kind, options["structure"] = "augmented", kind
+    if kind == "auto":
+        classes = None if training.classes is None else named_classes(training.classes)
+        options |= {"classes": classes, "encoder": training.encoder}
     group, time = (name and file.names.find(name) for name in (training.group, training.time))
     return Recipe(kind, options, training.seed, file.label, group, time)
 
@@ -155,7 +164,8 @@ def trained(
 ) -> tuple[Fitted, Source]:
     """Fit a model and estimate its accuracy."""
     with learning(file, training, "Training", scheduler) as source:
-        require_labels(file, source)
+        if not training.classes:
+            require_labels(file, source)
         fitted = train(source, recipe(file, training))
         _ = fitted.assessed  # while the progress shows
         return fitted, source

@@ -32,8 +32,8 @@ def is_model(path: str) -> bool:
 def saved_model(path: str, training: TrainingOptions) -> "Model":
     from priory.model.storage.files import load
 
-    model = load(path)
-    for option in ("model", "ignore", "type", "group", "time", "weight"):
+    model = load(path, training.encoder)
+    for option in ("model", "ignore", "type", "classes", "group", "time", "weight"):
         if getattr(training, option) != getattr(TrainingOptions(), option):
             raise InputError(f"--{option} is for training, and {path} is already trained")
     return model

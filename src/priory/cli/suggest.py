@@ -116,12 +116,12 @@ def _answers_file(file: "DataFile", output: str | None) -> str:
     from priory.cli import findings, steps
     from priory.io.files.output import check_output, usual_ending
 
-    own = file.rows.origin.path
+    own, has_column = file.rows.origin.path, file.label is not None and not file.adds_label
     if output is None:
-        ending = usual_ending(file) if file.label or file.rows.headed else ".csv"
+        ending = usual_ending(file) if has_column or file.rows.headed else ".csv"
         goes_on = len(file.parts) == 1 and file.name.endswith(_LABELED + ending)
         output = file.name if goes_on else steps.beside(file, _LABELED + ending, may_exist=True)
-    if file.label is None:
+    if not has_column:
         findings.require_columns(output, file)
     check_output(output, file)
     if Path(output).exists() and not Path(output).samefile(own):

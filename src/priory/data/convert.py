@@ -21,6 +21,7 @@ from priory.data.table import DenseTable, PandasTable, SparseTable, Table
 from priory.data.typer.frames import parsed, parsers_for
 from priory.data.typer.notation import Notation
 from priory.data.typer.spellings import MAX_SPELLINGS
+from priory.data.vectors import are_vectors, as_vectors
 from priory.errors import InputError, LimitError
 
 TEXT_COLUMN = "text"  # what a plain list of strings is called
@@ -61,9 +62,14 @@ def as_table(X: Any, schema: Schema | None = None, types: Mapping[Any, str] | No
         series = series_of(X, TEXT_COLUMN)
         if holds_of(series) == Holds.STRINGS:
             return _text_table(series, schema, types)
+        if holds_of(series) == Holds.VECTORS:
+            return _frame_table(series.alias("x0").to_frame(), False, schema, types)
     array = _as_array(X)
     if array.ndim == 1 and array.dtype.kind in "OUT" and _are_texts(array, schema):
         return _text_table(series_of(array, TEXT_COLUMN), schema, types)
+    wants_vector = schema is not None and len(schema) == 1 and schema.has_vectors
+    if wants_vector and array.ndim == 2 and array.dtype.kind in _HOLDS:  # each row is the vector
+        return _frame_table(series_of(array, "x0").to_frame(), False, schema, types)
     _check_shape(array.shape, MAX_COLUMNS, schema)
     if array.dtype.kind in _HOLDS and (schema is None or schema.fits(array)):
         return DenseTable(array, _of_numbers(array, schema, types), len(array))
@@ -123,6 +129,7 @@ def _of_numbers(
 def _first_kinds(holds: NDArray[np.uint8]) -> NDArray[np.uint8]:
     kinds = np.full(len(Holds), Kind.NUMBER, np.uint8)
     kinds[[Holds.BOOLEANS, Holds.STRINGS]], kinds[Holds.DATES] = Kind.CATEGORY, Kind.DATE
+    kinds[Holds.VECTORS] = Kind.VECTOR
     return kinds[holds]
 
 
@@ -208,10 +215,14 @@ def _typed_table(frame: pl.DataFrame, named: bool, types: Mapping[Any, str] | No
     require_threads("fitting on a frame")
     columns = {each.name: plain_series(each) for each in frame.iter_columns()}
     schema = _first_schema(frame := pl.DataFrame(columns), named, types)
+    guessed = np.flatnonzero(schema.strings & ~schema.declared)
+    if written := [each for j in guessed if are_vectors(each := frame.to_series(int(j)))]:
+        columns |= {each.name: as_vectors(each) for each in written}
+        schema = _first_schema(frame := pl.DataFrame(columns), named, types)
     kinds = {
         name: Kind(kind).name.lower() if declared else None
         for name, kind, declared in zip(columns, schema.kinds, schema.declared, strict=True)
-        if kind != Kind.IGNORE and holds_of(columns[name]) == Holds.STRINGS
+        if kind not in (Kind.IGNORE, Kind.VECTOR) and holds_of(columns[name]) == Holds.STRINGS
     }
     if not kinds:
         return FrameTable.of(frame, schema)

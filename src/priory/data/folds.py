@@ -58,6 +58,12 @@ class FoldPlan:
         chosen[self.n_groups // 2] |= not chosen.any()
         return replace(self, parts=[np.flatnonzero(chosen[self.turns])])
 
+    def among(self, kept: Flags) -> FoldPlan:
+        """The same parts, of only these rows."""
+        places = np.cumsum(kept) - 1
+        parts = [places[part[kept[part]]] for part in self.parts]
+        return FoldPlan(self.turns[kept], self.strata[kept], parts)
+
     @cached_property
     def n_groups(self) -> int:
         return int(self.turns.max(initial=-1)) + 1

@@ -24,11 +24,13 @@ from priory.data.typer.notation import Notation
 from priory.data.typer.numerals import Numerals
 from priory.data.typer.parser import without_marks
 from priory.data.typer.spellings import Spellings, are_distinct_values, commonest_first
+from priory.data.vectors import as_vectors, is_list_of_numbers
 from priory.errors import InputError, InputTypeError
-from priory.kernels.arrays import Codes, Ints
+from priory.kernels.arrays import Codes, Ints, Singles
 from priory.parallel import run_all
 
 _TICKS_A_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
+_SINGLES_A_CELL = 4  # a number of a table takes room in several encodings, and these in one
 
 # Any mix of these numbers has a common NumPy type. That of the others may be Python objects.
 _FLOATS = pl.Float64, pl.Float32
@@ -87,6 +89,14 @@ class FrameTable(Table):
         part = super()._part(rows, n_rows, origin)
         part.tidy = self.tidy
         return part
+
+    def vectors(self, column: int) -> Singles:
+        return self.data.to_series(int(column)).to_numpy()
+
+    @property
+    def width(self) -> int:
+        columns = self.schema.of_kind(Kind.VECTOR)
+        return super().width + sum(self.vectors(j).shape[1] for j in columns) // _SINGLES_A_CELL
 
     def _strings(self, column: int) -> pl.Series:
         return self.data.to_series(int(column)).cast(pl.String)
@@ -165,15 +175,20 @@ def holds_of(series: pl.Series) -> Holds:
         return Holds.DATES
     if dtype in (pl.Time, pl.Duration):
         return Holds.TIMES if dtype == pl.Time else Holds.DURATIONS
+    if is_list_of_numbers(dtype):
+        return Holds.VECTORS
     raise InputTypeError(
         f"column {series.name!r} holds {dtype}, but each cell of the argument must be a string, "
-        "a number, a boolean or a date"
+        "a number, a boolean, a date or a list of numbers"
     )
 
 
 def _conformed(series: pl.Series, schema: Schema, column: int) -> pl.Series:
-    """The column as strings or as numbers, whichever the schema says, whatever it is here."""
-    found, holds = holds_of(series), int(schema.holds[column])
+    """The column as strings, numbers or vectors, whichever the schema says, whatever it is here."""
+    if (holds := int(schema.holds[column])) == Holds.VECTORS:
+        return as_vectors(series)
+    if (found := holds_of(series)) == Holds.VECTORS:
+        raise InputError(f"column {series.name!r} has lists here, but had none in training")
     if holds == Holds.STRINGS:
         return series if found == Holds.STRINGS else _as_codes(series, schema.notations.get(column))
     if found == Holds.STRINGS:

@@ -28,7 +28,7 @@ def as_record(row: Mapping[Any, Any], schema: Schema) -> Table:
     """The row as a table. Cells that need converting take the road that frames take."""
     if not isinstance(row, dict | Mapping):
         raise InputError(f"a row must be a dict from column to value, not a {type(row).__name__}")
-    if schema.with_figures:
+    if schema.with_figures or schema.has_vectors:
         return _converted(row, schema)
     cells: list[Any] = [None] * len(schema)
     numbers = [np.nan] * len(schema)

@@ -27,10 +27,11 @@ class Kind(IntEnum):
     TEXT = 2
     DATE = 3
     IGNORE = 4
+    VECTOR = 5
 
 
 class Holds(IntEnum):
-    """What a column's cells are. All but strings reach the kernels as numbers."""
+    """What a column's cells are. All but strings and vectors reach the kernels as numbers."""
 
     FLOATS = 0
     INTEGERS = 1
@@ -39,6 +40,7 @@ class Holds(IntEnum):
     DATES = 4  # as seconds since 1970
     TIMES = 5  # as seconds since midnight
     DURATIONS = 6  # as seconds
+    VECTORS = 7
 
 
 @stored("schema")
@@ -79,9 +81,13 @@ class Schema:
         return [column for column in marked if self.holds[column] <= Holds.INTEGERS]
 
     @cached_property
+    def has_vectors(self) -> bool:
+        return bool((self.holds == Holds.VECTORS).any())
+
+    @cached_property
     def takes_numbers(self) -> bool:
         """Whether numbers in all of these columns need no converting."""
-        return not self.strings.any() and not self.with_figures
+        return not self.strings.any() and not self.with_figures and not self.has_vectors
 
     @cached_property
     def _row_shape(self) -> tuple[int] | None:
@@ -124,7 +130,13 @@ class Schema:
                 raise InputError(f"column {column!r} cannot be a {name!r}; choose from {choices}")
             position, kind = self.position(column), Kind[name.upper()]
             kinds[position], declared[position] = kind, True
-            if kind == Kind.TEXT:
+            if holds[position] == Holds.VECTORS and kind not in (Kind.VECTOR, Kind.IGNORE):
+                raise InputError(f"column {column!r} holds lists, so it cannot be a {name!r}")
+            if kind == Kind.VECTOR:
+                if holds[position] not in (Holds.STRINGS, Holds.VECTORS):
+                    raise InputError(f"column {column!r} holds no lists, so it cannot be a vector")
+                holds[position] = Holds.VECTORS
+            elif kind == Kind.TEXT:
                 holds[position] = Holds.STRINGS
             elif self.strings[position] and kind in (Kind.NUMBER, Kind.DATE):
                 holds[position] = Holds.FLOATS if kind == Kind.NUMBER else Holds.DATES
@@ -137,6 +149,8 @@ class Schema:
         require_within(self.kinds, 0, len(Kind), "column kinds")
         require_within(self.holds, 0, len(Holds), "column contents")
         require(len(self) and self.strings[self.kinds == Kind.TEXT].all(), "column kinds")
+        fitting = (self.kinds == Kind.VECTOR) == (self.holds == Holds.VECTORS)
+        require(fitting[self.kinds != Kind.IGNORE].all(), "column kinds")
         for column, notation in self.notations.items():
             require(0 <= column < len(self), "notations")
             notation.check()

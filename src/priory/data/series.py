@@ -9,6 +9,7 @@ from uuid import UUID
 import numpy as np
 import polars as pl
 
+from priory.data.vectors import of_rows
 from priory.errors import InputError, InputTypeError
 
 
@@ -65,6 +66,8 @@ def series_of(values: Any, name: str) -> pl.Series:
         if (series := as_series(values)) is not None:
             return series.alias(name)
     elif isinstance(values, np.ndarray) and values.dtype.kind not in "OT":
+        if values.ndim == 2 and values.shape[1] > 1 and values.dtype.kind in "biuf":
+            return of_rows(values, name)
         if values.ndim != 1 or values.dtype.kind == "V":
             raise InputError(f"column {name!r} must be a flat array of single values")
         return _from_numpy(values).alias(name)
@@ -74,10 +77,7 @@ def series_of(values: Any, name: str) -> pl.Series:
         cells = [_plain(cell) for cell in cells]
         found = set(map(type, cells)) - {type(None)}
     if any(issubclass(kind, Mapping | list | tuple | set | np.ndarray) for kind in found):
-        raise InputTypeError(
-            f"column {name!r} holds collections, but each cell of the argument must be a string, "
-            "a number, a boolean or a date"
-        )
+        return of_rows(cells, name)
     if str in found and len(found) > 1:
         cells = [None if cell is None else str(cell) for cell in cells]
     try:
@@ -118,6 +118,8 @@ def is_partitioned(data: object) -> bool:
 
 
 def is_missing(value: object) -> bool:
+    if isinstance(value, np.ndarray) and value.ndim:
+        return False
     if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
         return True
     differs = value != value

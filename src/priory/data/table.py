@@ -15,7 +15,7 @@ from priory.data.schema import Schema
 from priory.data.sparse import Sparse
 from priory.data.stored import require, require_within
 from priory.errors import CellError, InputError
-from priory.kernels.arrays import Codes, Floats, Ints
+from priory.kernels.arrays import Codes, Floats, Ints, Singles
 from priory.kernels.bookkeeping import is_identity
 
 if TYPE_CHECKING:
@@ -78,6 +78,10 @@ class Table(ABC):
     def texts(self, column: int) -> pl.Series:
         """A string column, null where missing."""
         raise self._no_strings(column)
+
+    def vectors(self, column: int) -> Singles:
+        """A column of vectors as (rows, dimensions), NaN where missing. Do not write to it."""
+        raise InputError(f"column {self.schema.name(column)!r} must hold lists of numbers")
 
     def distinct(self, columns: Ints) -> list[pl.Series]:
         """The strings that each of these columns holds, sorted."""

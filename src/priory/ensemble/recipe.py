@@ -12,13 +12,15 @@ import numpy as np
 
 from priory.backprop.losses import softmax_cross_entropy
 from priory.data.folds import FoldPlan
+from priory.data.labels import Labels
 from priory.data.options import whole
 from priory.data.schema import Kind
 from priory.data.source import Mapped, MemorySource, Sample, Source
 from priory.ensemble import registry
 from priory.ensemble.class_weights import log_class_weights
 from priory.ensemble.stacking import Weights, learn_weights
-from priory.experts.base import OutOfFold, TrainingData
+from priory.experts.base import Known, OutOfFold, TrainingData
+from priory.experts.names.expert import Prior
 from priory.experts.strings import with_telling_codes
 from priory.experts.tabular import FEW_LABELS, MANY_LABELS, SOME_LABELS
 from priory.experts.text.any_text import keeping_prior
@@ -45,9 +47,10 @@ _MANY_TEXTS, _FEW_CLASSES = 6_000, 4  # short of these, the folds of text fit in
 class Stack(NamedTuple):
     """The experts that were kept, and their weights."""
 
-    plan: FoldPlan
+    plan: FoldPlan  # of the real labels
     fits: list[OutOfFold]
     weights: Weights
+    prior: Prior | None = None
 
 
 def fit_default(
@@ -56,8 +59,11 @@ def fit_default(
     random_state: int | None = 0,
     group: Any = None,
     time: Any = None,
+    classes: Any = None,
+    encoder: Any = None,
 ) -> tuple[Model, Judged]:
     sample = source.sample(MOST_SCORES // len(source.classes))
+    known = Known.of(source, classes, encoder)
     found, drift = Structure.of(sample, group, time), None
     if sample.table.n_rows == source.n_rows:
         sample, found = found.distinct(sample)
@@ -67,13 +73,13 @@ def fit_default(
         whole = source
 
     def judge(source: Source, found: Structure) -> tuple[Model, HeldOut]:
-        return _fit(source, source.sample(), found, random_state)
+        return _fit(source, source.sample(), found, known, random_state)
 
     if found.times is not None and len(source.classes) > 1:
         drift = forward_check(sample, source.classes, found, judge)
-    emphasis = log_class_weights(class_weight, source.classes, sample.labels.class_weights())
+    emphasis = log_class_weights(class_weight, source.classes, _totals(sample, known))
     sharpness = drift.sharpness if drift else 1.0
-    model, held_out = _fit(whole, sample, found, random_state, sharpness, emphasis)
+    model, held_out = _fit(whole, sample, found, known, random_state, sharpness, emphasis)
     training = Training(source.n_rows, source.n_labeled)
     return replace(model, training=training), Judged(sample, found, held_out, drift)
 
@@ -82,12 +88,14 @@ def _fit(
     source: Source,
     sample: Sample,
     found: Structure,
+    known: Known,
     random_state: int | None,
     sharpness: float = 1.0,
     emphasis: Floats | float = 0.0,
 ) -> tuple[Model, HeldOut]:
     sample = (in_rows := _in_rows(sample))(sample)
-    plan, fits, weights = _stack(sample, found, random_state, every_row=False)
+    plan, fits, weights, prior = _stack(sample, found, known, random_state, every_row=False)
+    source = source if prior is None else Mapped(source, prior.imagine)
     used = [pair for pair in zip(fits, weights.terms, strict=True) if pair[1].any()]
     factors = [factor for fit, _ in used for factor in fit.factors]
     counted = iter(count(Mapped(source, in_rows), factors).scorers() if factors else ())
@@ -97,9 +105,9 @@ def _fit(
     finished = run_all(lambda task: task[0].finish(*task[1:]), tasks)
     scorers = [scorer for some in finished for scorer in some]
 
-    totals = sample.labels.class_weights()
+    totals = _totals(sample, known)
     bias = sharpness * weights.bias + (1 - sharpness) * np.log(totals.clip(1e-12))
-    if _is_text_alone(sample):
+    if _is_text_alone(sample) and not len(sample.table.schema.of_kind(Kind.VECTOR)):
         bias, scorers = keeping_prior(bias, scorers, totals)
     softmax(probabilities := weights.held_out + emphasis)
     schema = with_telling_codes(sample.table.schema, scorers)
@@ -116,14 +124,20 @@ def _echo(model: Model, sample: Sample, tasks: list[tuple[OutOfFold, Floats, Any
 
 
 def held_out_probabilities(
-    sample: Sample, found: Structure, random_state: int | None = 0
+    sample: Sample, found: Structure, known: Known, random_state: int | None = 0
 ) -> Floats:
     """(labeled rows, classes): what the recipe makes of each row without knowing its label."""
     distinct, among = found.distinct(sample)
-    plan, _, weights = _stack(_in_rows(distinct)(distinct), among, random_state, every_row=True)
+    plan, _, weights, _ = _stack(_in_rows(distinct)(distinct), among, known, random_state, True)
     scores = weights.held_out[np.argsort(plan.validation)]
     softmax(scores)
     return scores[found.originals]
+
+
+def _totals(sample: Sample, known: Known) -> Floats:
+    """Each class's weight. One that is only named is taken to be of the usual size."""
+    totals = sample.labels.class_weights()
+    return totals if known.names is None else np.where(totals > 0, totals, totals.mean() or 1)
 
 
 def _is_text_alone(sample: Sample) -> bool:
@@ -150,20 +164,55 @@ def _sized(plan: FoldPlan, sample: Sample, every_row: bool) -> FoldPlan:
     )
 
 
-def _stack(sample: Sample, found: Structure, random_state: int | None, every_row: bool) -> Stack:
+def _stack(
+    sample: Sample, found: Structure, known: Known, random_state: int | None, every_row: bool
+) -> Stack:
     seed = None if random_state is None else whole("random_state", random_state, 0)
     rng = np.random.default_rng(seed)
-    data = TrainingData(sample, _sized(found.plan(5, rng), sample, every_row))
+    if (prior := registry.NAMES.fit(sample, known)) is not None:
+        return _with_prior(sample, found, known, prior, rng, every_row)
+    data = TrainingData(sample, _sized(found.plan(5, rng), sample, every_row), known)
     fits = registry.fit_experts(registry.EXPERTS, data, rng) if data.labels.n_classes > 1 else []
-    held, totals = data.labels[data.plan.validation], data.labels.class_weights()
+    return _weighed(data, fits, data.labels)
+
+
+def _with_prior(
+    sample: Sample,
+    found: Structure,
+    known: Known,
+    prior: Prior,
+    rng: np.random.Generator,
+    every_row: bool,
+) -> Stack:
+    """The experts learn from imagined labels too, but the held-out scores are of real ones."""
+    if not prior.trust:
+        none = np.empty(0, np.int64)
+        weights = Weights([np.ones(1)], prior.guess.bias, prior.scores)
+        return Stack(FoldPlan(none, found.classes, [none]), [prior.term(none)], weights, prior)
+    labels = (taught := prior.imagine(sample)).labels
+    is_real = sample.labels.index[labels.labeled] >= 0
+    groups = found.groups.max() + 1 + np.arange(len(is_real))
+    groups[is_real] = found.groups
+    plan = _sized(FoldPlan.of(labels.index[labels.labeled], 5, rng, groups), taught, every_row)
+    data = TrainingData(taught, plan, known)
+    fits = registry.fit_experts(registry.EXPERTS, data, rng)
+    fits = [replace(fit, prior=fit.prior * prior.trust) for fit in fits]
+    judges = replace(data.labels, weight=prior.say)
+    _, fits, weights, _ = _weighed(data, [*fits, prior.term(plan.validation)], judges)
+    weights = replace(weights, held_out=weights.held_out[is_real[plan.validation]])
+    return Stack(plan.among(is_real), fits, weights, prior)
+
+
+def _weighed(data: TrainingData, fits: list[OutOfFold], judges: Labels) -> Stack:
+    plan, held, totals = data.plan, judges[data.plan.validation], data.labels.class_weights()
 
     def weigh(fits: list[OutOfFold]) -> tuple[float, Stack]:
         weights = learn_weights(fits, held.index, held.weight, totals)
         loss = softmax_cross_entropy(weights.held_out.copy(), held.index, held.weight)
-        return loss, Stack(data.plan, fits, weights)
+        return loss, Stack(plan, fits, weights)
 
     least, stack = weigh(fits)
-    if data.plan.is_holdout:
+    if plan.is_holdout:
         # With this many labels, an expert that adds nothing shows, and predicting skips it.
         useful = [fit for fit, terms in zip(fits, stack.weights.terms, strict=True) if terms.any()]
         if len(useful) < len(fits):
@@ -177,7 +226,8 @@ def _stack(sample: Sample, found: Structure, random_state: int | None, every_row
 
 def _in_rows(sample: Sample) -> Callable[[Sample], Sample]:
     """Makes the mean labeled weight the unit, so that priors count in rows on any scale."""
-    return partial(_divided, float(sample.labels.weight[sample.labels.labeled].mean()))
+    weight = sample.labels.weight[sample.labels.labeled]
+    return partial(_divided, float(weight.mean()) if len(weight) else 1.0)
 
 
 def _divided(unit: float, sample: Sample) -> Sample:

@@ -7,11 +7,13 @@ import numpy as np
 from priory.experts.base import Expert, OutOfFold, TrainingData
 from priory.experts.boosting.expert import Boosting
 from priory.experts.clusters import Clusters
+from priory.experts.embeddings.expert import Embeddings
 from priory.experts.kernel_logistic import KernelLogistic
 from priory.experts.knn.expert import NearestNeighbors
 from priory.experts.linear import Logistic, WideLogistic
 from priory.experts.mlp.expert import MLP
 from priory.experts.naive_bayes import SmoothedNaiveBayes
+from priory.experts.names.expert import Names
 from priory.experts.student_t.expert import StudentT
 from priory.experts.tabular import SOME_LABELS
 from priory.experts.target_encoding import TargetEncoding
@@ -34,7 +36,9 @@ EXPERTS: tuple[Expert, ...] = (
     Text(),
     WithText(Boosting(prior=0.15)),
     WithText(MLP(prior=0.1)),
+    Embeddings(),
 )
+NAMES = Names()  # goes before them all, where the classes are named
 
 
 def fit_experts(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from priory.data.source import Source
@@ -23,13 +23,19 @@ class Classifier(LoopMethods):
     ----------
     types : dict, optional
         Overrides of the guessed kinds, such as `{"zip": "category"}`. The kinds are "number",
-        "category", "text", "date" and "ignore".
+        "category", "text", "date", "vector" and "ignore".
     class_weight : "balanced" or dict, optional
         From class to the factor on its odds.
     random_state : int or None, default=0
         The same data and seed give the same model.
     n_jobs : int, optional
         Threads; by default, one for each core. It never changes a result.
+    classes : list or dict, optional
+        The names of the classes, or a dict from each to its keywords or a description. Texts can
+        then be classified with no label at all, and `y` may be None.
+    encoder : str, path-like or object, optional
+        A pretrained sentence encoder for the text columns: "english", a name on the model hub, a
+        folder with an ONNX file, or an object with `encode(texts)`. A name is downloaded once.
     group : str or int, optional
         A column such as a patient's id. The model is for new groups: it holds each out whole, and
         does not learn from the column.
@@ -61,6 +67,8 @@ class Classifier(LoopMethods):
         random_state: int | None = 0,
         n_jobs: int | None = None,
         *,
+        classes: Iterable[Any] | Mapping[Any, str | Iterable[str] | None] | None = None,
+        encoder: Any = None,
         group: Any = None,
         time: Any = None,
     ) -> None:
@@ -68,6 +76,8 @@ class Classifier(LoopMethods):
         self.class_weight = class_weight
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.classes = classes
+        self.encoder = encoder
         self.group = group
         self.time = time
 
@@ -83,6 +93,11 @@ class Classifier(LoopMethods):
         ndarray of shape (n_rows,)
         """
         return self._answers(X).novelty
+
+    def _source(self, X: Any, y: Any, sample_weight: Any = None) -> Source:
+        if y is None and self.classes is not None:
+            y = self._no_labels(X)
+        return self._recipe.widened(super()._source(X, y, sample_weight))
 
     def _review(self, source: Source) -> None:
         if leak := leak_warning(source):

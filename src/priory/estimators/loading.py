@@ -1,6 +1,7 @@
 """From a model file to the estimator that wrote it."""
 
 import os
+from typing import Any
 
 from priory.errors import InputError
 from priory.estimators.base import Estimator
@@ -18,20 +19,26 @@ _ESTIMATORS: tuple[type[Estimator], ...] = (
 )
 
 
-def load(path: str | os.PathLike[str]) -> Estimator:
+def load(path: str | os.PathLike[str], encoder: Any = None) -> Estimator:
     """Open a model that `save` or `priory train` wrote. Loading runs no code from the file.
 
     Parameters
     ----------
     path : str or path-like
+    encoder : str, path-like or object, optional
+        The model's encoder, where it is not on this machine under the name that the model gives.
+        Only an encoder that is named here is downloaded, and any but the model's own is refused.
 
     Returns
     -------
     estimator
         Fitted, and of the class that was saved.
     """
-    model = storage.load(path)
+    model = storage.load(path, encoder)
     try:
-        return {each._kind: each for each in _ESTIMATORS}[model.kind].of(model)
+        estimator = {each._kind: each for each in _ESTIMATORS}[model.kind].of(model)
     except (KeyError, TypeError) as error:
         raise InputError(f"{path} is not a valid priory model: bad options ({error})") from None
+    if encoder is not None and isinstance(estimator, Classifier) and storage.encoders_of(model):
+        estimator.encoder = encoder  # for the next fit
+    return estimator

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from priory.data.convert import as_table
+from priory.data.series import is_partitioned
 from priory.data.source import MemorySource, Source
 from priory.errors import InputError, LeakWarning
 from priory.estimators.predictor import Predictor
@@ -137,9 +138,13 @@ class LoopMethods(Predictor):
             until the labels hold two classes.
         """
         with jobs(self.n_jobs):
-            if y is None:
-                y = np.full(as_table(X, types=self.types).n_rows, np.nan)
-            return suggest(self._source(X, y), self._recipe, n)
+            source = self._source(X, self._no_labels(X) if y is None else y)
+            return suggest(source, self._recipe, n)
+
+    def _no_labels(self, X: Any) -> Any:
+        if is_partitioned(X):
+            return X.iloc[:, 0].isna().astype(float) * np.nan
+        return np.full(as_table(X, types=self.types).n_rows, np.nan)
 
     def report(self, X: Any, y: Any, path: str | os.PathLike[str], held_out: bool = False) -> None:
         """Write one HTML page with the scores, the evidence and the rows to check.

@@ -5,25 +5,57 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from priory.data.class_names import descriptions
 from priory.data.folds import FoldPlan
 from priory.data.labels import Labels
-from priory.data.source import Sample
+from priory.data.source import Sample, Source
+from priory.features.vectors.encoders import Reference, open_encoder
+from priory.features.vectors.views import text_columns
 from priory.kernels.arrays import Floats, Ints, Singles
 from priory.likelihoods.base import Factor, Scorer
 
 Shared = TypeVar("Shared")
 Scorers = Sequence[Scorer[Any]]
 
+_MOST_UNLABELED = 16_000  # more would change little, and each may have to be encoded
+
+
+class Known(NamedTuple):
+    """What is known before any label."""
+
+    encoder: Reference | None = None
+    names: Sequence[str] | None = None  # a text for each class
+
+    @classmethod
+    def of(cls, source: Source, classes: Any = None, encoder: Any = None) -> Known:
+        """From the parameters of `Classifier`. Without a text, no encoder is fetched."""
+        is_needed = encoder is not None and len(text_columns(source.schema))
+        return cls(
+            open_encoder(encoder).reference if is_needed else None,
+            None if classes is None else descriptions(classes, source.classes),
+        )
+
+
+def some_unlabeled(labels: Labels, most: int = _MOST_UNLABELED) -> Ints:
+    """Evenly spaced among all rows, so that they stay the same while labels are added."""
+    most, n_rows = min(most, _MOST_UNLABELED), len(labels)
+    if len(unlabeled := labels.unlabeled) <= most:
+        return unlabeled
+    n_picked = most * 2 ** int(np.log2(n_rows / len(unlabeled)))
+    picked = np.arange(n_picked) * n_rows // n_picked
+    return np.intersect1d(picked, unlabeled)
+
 
 class TrainingData:
     """The rows of one fit, labeled or not, with the plan of which to hold out."""
 
-    def __init__(self, sample: Sample, plan: FoldPlan) -> None:
+    def __init__(self, sample: Sample, plan: FoldPlan, known: Known | None = None) -> None:
         self.sample, self.plan, self.schema = sample, plan, sample.table.schema
+        self.known = known or Known()
         self._shared: dict[object, Any] = {}
 
     @cached_property

@@ -10,6 +10,9 @@ from priory.data.table import Table
 from priory.features.binned_table import Features
 from priory.features.numeric.scaled import Scaled
 from priory.features.text.tfidf import TextTerms
+from priory.features.vectors.encoders import Reference
+from priory.features.vectors.geometry import Space, directions
+from priory.features.vectors.views import vector_views
 from priory.kernels.arrays import Floats, Singles
 
 _MOST_COLUMNS = 200  # more numbers than this are compared as the terms of texts are
@@ -27,7 +30,7 @@ class Similarity(NamedTuple):
     by_distance: float  # the share of the matrix that comes from columns, and not from terms
 
 
-def similarity_of(table: Table, n_rows: int) -> Similarity:
+def similarity_of(table: Table, n_rows: int, encoder: Reference | None = None) -> Similarity:
     """Among the first rows. The others help to show which texts belong together."""
     schema, bags = table.schema, []
     columns, numbers = (
@@ -38,6 +41,9 @@ def similarity_of(table: Table, n_rows: int) -> Similarity:
         bags.append(table.read(Scaled.of(table, numbers)).amounts)
         columns = np.setdiff1d(columns, numbers)
     bags += [table.read(TextTerms.of(table, j, 1)).amounts for j in schema.of_kind(Kind.TEXT)]
+    for view in vector_views(table, encoder):
+        space = Space.of(vectors := table.read(view).main)
+        bags.append(space.near(directions(vectors, space.center)))
     parts = [_by_walks(_cosines(bag), n_rows) for bag in bags]
     if len(columns):
         features = table.slice(0, n_rows).read(Features.of(table, columns[:_MOST_COLUMNS], 32))

@@ -73,6 +73,10 @@ class Scorer(ABC, Generic[Cells]):
     def check(self, schema: Schema, n_classes: int) -> None:
         """Raise unless the view and every shape and index are safe for the kernels."""
 
+    def in_brief(self) -> Scorer[Cells]:
+        """The same evidence, in fewer terms where all of them take long to work out."""
+        return self
+
     def edges(self) -> list[tuple[int, int]]:
         """The (parent, child) pairs of columns whose dependence is modeled."""
         return []

@@ -45,6 +45,7 @@ class Assessment:
         novelty = np.zeros(block.n_rows)
         if self.novelty is not None:
             novelty = self.novelty.chance(block, probabilities)
+            novelty *= 1 - probabilities[:, self.shares == 0].sum(axis=1)  # named, and so known
         return Doubts(novelty, self.familiarity.lost(oddities), self.familiarity.counts(oddities))
 
     def confidence(self, chosen: Ints, probability: Floats, doubts: Doubts) -> Floats:

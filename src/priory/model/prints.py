@@ -30,12 +30,13 @@ def share_found(prints: Ints, table: Table) -> float:
 
 def row_keys(table: Table) -> Ints:
     """Hashes that are the same in every process and release, as polars' hashes are not."""
-    schema, columns = table.schema, np.flatnonzero(table.schema.kinds != Kind.IGNORE)
+    schema, columns = table.schema, table.schema.of_kind(*set(Kind) - {Kind.IGNORE, Kind.VECTOR})
     if schema.sparse:
         return Sketch.of(table, np.arange(table.n_rows), columns).keys
     columns = columns[:: len(columns) // _MOST_COLUMNS + 1]
     strings = schema.strings[columns]
     cells = [*np.nan_to_num(table.numbers(columns[~strings]).astype(np.float32), nan=1e30).T]
+    cells += [np.nan_to_num(table.vectors(j)[:, 0]) for j in schema.of_kind(Kind.VECTOR)]
     for column in columns[strings].tolist():
         distinct = (texts := table.texts(column)).drop_nulls().unique()
         hashes = pl.Series([crc32(text.encode()) for text in distinct], dtype=pl.Float64)

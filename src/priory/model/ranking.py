@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -60,8 +61,9 @@ def rank(model: Model, table: Table) -> Ranking:
     """By the evidence for each row's predicted class against its runner-up."""
     if table.n_rows == 0:
         raise InputError("there are no rows to summarize")
+    brief = replace(model, scorers=tuple(scorer.in_brief() for scorer in model.scorers))
     with serial_blas:
-        evidence = evidence_of(model, typical_rows(model, table))
+        evidence = evidence_of(brief, typical_rows(model, table))
     return Ranking(_terms(evidence, model), _words(evidence, model))
 
 
@@ -75,8 +77,10 @@ def _terms(evidence: Evidence, model: Model) -> tuple[tuple[str, float], ...]:
         columns, back = np.unique(evidence.cells.columns, return_inverse=True)
         sums = np.bincount(back, _size(evidence.cells.nats))
         totals += zip(map(name, columns.tolist()), sums, strict=True)
-    totals.sort(key=lambda pair: -pair[1])
-    return tuple((term, float(total / n_rows)) for term, total in totals[:_MOST_TERMS])
+    summed = Counter[str]()
+    for term, total in totals:
+        summed[term] += total
+    return tuple((term, float(total / n_rows)) for term, total in summed.most_common(_MOST_TERMS))
 
 
 def _size(nats: np.ndarray) -> np.ndarray:

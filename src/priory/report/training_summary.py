@@ -17,8 +17,10 @@ _KINDS = {
     Kind.CATEGORY: "categories",
     Kind.DATE: "dates",
     Kind.TEXT: "text",
+    Kind.VECTOR: "vectors",
 }
 _MOST_NAMES, _MOST_CLASSES = 40, 10
+_FEW_LABELS_A_CLASS, _SHORT_TEXT_BYTES = 100, 400
 
 
 def class_counts(classes: Sequence[object], counts: Ints, as_shares: bool = False) -> str:
@@ -39,12 +41,29 @@ def show_training(console: SafeConsole, file: DataFile, source: Source, model: M
     sizes = f"{counted(source.n_rows, 'row')}, {source.n_labeled:,} labeled"
     console.say((clipped(file.name, 200), "bold"), f": {sizes}")
     classes = class_counts(source.classes.tolist(), counts, counts.sum() < source.n_labeled)
+    if named := [c for c, n in zip(source.classes.tolist(), counts, strict=True) if not n]:
+        shown = ", ".join(clipped(name, 40) for name in named[:_MOST_CLASSES])
+        classes += f"{'; ' * bool(classes)}by name only: {shown}{_more(len(named[_MOST_CLASSES:]))}"
     lines = [("label", f"{file.label}: {classes}"), *_columns(file, model.schema)]
     console.print(table(["", ""], [(f"  {what}", which) for what, which in lines]))
     if len(counts) == 1:
         show_notes(["Every label is the same, so every row will get it. Label some of each class."])
+    elif named and source.n_labeled < 2:
+        console.say(
+            ("Accuracy is unknown", "bold"),
+            ": the guesses rest on the names alone. To find out, label some rows (priory suggest).",
+        )
     else:
         show_expectations(console, model, counts.max() / counts.sum())
+
+
+def could_use_an_encoder(source: Source, model: Model) -> bool:
+    """Few labels of short texts show too few of the words."""
+    schema = source.schema
+    if model.kind != "auto" or model.options.get("encoder") or len(schema.of_kind(Kind.VECTOR)):
+        return False
+    is_few = source.n_labeled < _FEW_LABELS_A_CLASS * len(source.classes)
+    return is_few and 0 < source.sample().table.text_bytes < _SHORT_TEXT_BYTES
 
 
 def show_expectations(console: SafeConsole, model: Model, baseline: float | None = None) -> None:

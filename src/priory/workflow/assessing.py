@@ -47,6 +47,7 @@ def assess(model: Model, judged: Judged) -> Model:
         plan = FoldPlan.of(held.labels.index[some], 10, groups=held.groups[some])
         views = _dense_views(model, graph.table, bits, found.time)
         shifted = found.group is not None or found.times is not None
+        shifted |= not labels.class_rows().all()  # a class that is only named is strange, not new
         honest = held.probabilities[some]
         fitted = fit_novelty(views, graph, probabilities, honest, plan, shifted)
         detector, new_share, own = fitted or (None, 0.0, own)

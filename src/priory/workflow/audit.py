@@ -42,16 +42,15 @@ def audit(
     `also` is shown the sample's labels and their held-out log probabilities. `model` spares a fit,
     if it is the recipe's model of that sample.
     """
-    if len(source.classes) < 2:
+    if len(source.classes) < 2 or source.n_labeled == 0:
         found = "no row has a label" if source.n_labeled == 0 else "every label is the same"
         raise InputError(f"{found}, so there is nothing to audit")
     sample = source.sample(MOST_SCORES // len(source.classes))
     sampled, labeled = MemorySource(*sample, source.classes), sample.labels.labeled
     if recipe.kind == "auto":
         with serial_blas:
-            logs = log(
-                default.held_out_probabilities(sample, recipe.structure(sample), recipe.seed)
-            )
+            structure, known = recipe.structure(sample), recipe.known(source)
+            logs = log(default.held_out_probabilities(sample, structure, known, recipe.seed))
     else:
         logs = _held_out(model := model or recipe(sampled), sampled, recipe)
     also(sample.labels.index[labeled], logs)

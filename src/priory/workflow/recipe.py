@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from priory.data.class_names import described, with_named
 from priory.data.folds import FoldPlan
+from priory.data.schema import Kind
 from priory.data.source import MemorySource, Sample, Source
 from priory.errors import InputError
 from priory.generative.updates import can_forget, left_out_logs
@@ -20,6 +24,9 @@ from priory.parallel import jobs, serial_blas
 from priory.validation.cross_validation import HeldOut, Judged, held_out_probabilities
 from priory.validation.drift import forward_check
 from priory.validation.structure import Structure
+
+if TYPE_CHECKING:
+    from priory.experts.base import Known
 
 # For each kind of model, its module and function. They are imported only when used.
 _FITS = {
@@ -60,7 +67,8 @@ class Recipe:
 
     def fit(self, source: Source) -> tuple[Model, Judged | None]:
         """The model, and where its fit holds rows out anyway, what it made of those."""
-        if source.n_labeled == 0:
+        source = self.widened(source)
+        if source.n_labeled == 0 and self.options.get("classes") is None:
             raise InputError("no row has a label, so there are no classes to learn")
         module, name = _FITS[self.kind]
         options = {name: value for name, value in self.options.items() if name != "types"}
@@ -72,9 +80,26 @@ class Recipe:
                 stored |= (named := {"group": self.group, "time": self.time})
                 model, judged = fit(source, **named)
             else:
-                model = fit(source if self.group is None else source.ignoring([self.group]))
+                model = fit(self._without_unused(source))
         training = replace(model.training, label=self.label)
-        return replace(model, kind=self.kind, options=deepcopy(stored), training=training), judged
+        return replace(model, kind=self.kind, options=_kept(stored), training=training), judged
+
+    def _without_unused(self, source: Source) -> Source:
+        """Only the default model reads vectors."""
+        vectors = source.schema.of_kind(Kind.VECTOR).tolist()
+        if vectors and len(vectors) == len(source.schema.used):
+            raise InputError("only the default model learns from a column of vectors")
+        unused = vectors + ([] if self.group is None else [self.group])
+        return source.ignoring(unused) if unused else source
+
+    def widened(self, source: Source) -> Source:
+        """With the named classes beside those of the labels."""
+        return with_named(source, self.options.get("classes"))
+
+    def known(self, source: Source) -> Known:
+        from priory.experts.base import Known
+
+        return Known.of(source, self.options.get("classes"), self.options.get("encoder"))
 
     def structure(self, sample: Sample) -> Structure:
         return Structure.of(sample, self.group, self.time)
@@ -109,3 +134,13 @@ class Recipe:
                 tempered=False,
             )
         return Judged(sample, replace(found, unused=()), held, drift)
+
+
+def _kept(options: dict[str, Any]) -> dict[str, Any]:
+    """A copy in plain values, which the caller cannot change. An encoder's object is left out."""
+    kept = deepcopy({name: options[name] for name in options.keys() - {"classes", "encoder"}})
+    if (classes := options.get("classes")) is not None:
+        kept["classes"] = described(classes) if isinstance(classes, Mapping) else list(classes)
+    if (encoder := options.get("encoder")) is not None:
+        kept["encoder"] = os.fspath(encoder) if isinstance(encoder, str | os.PathLike) else None
+    return options | kept

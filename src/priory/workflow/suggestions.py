@@ -15,6 +15,7 @@ from priory.data.options import whole
 from priory.data.source import Sample, Source
 from priory.data.table import Table
 from priory.features.similarity import similarity_of, squared_distances
+from priory.features.vectors.encoders import Reference
 from priory.kernels.arrays import Floats, Ints, Singles
 from priory.model.answers import answers as answers_of
 from priory.model.model import Model
@@ -35,9 +36,10 @@ def suggest(source: Source, recipe: Recipe, n: int) -> pl.DataFrame:
     n, sample = whole("n", n, 1), source.sample()
     pool, names = sample.labels.unlabeled, class_series(source.classes)
     answers = pl.DataFrame(schema={"prediction": names.dtype, "confidence": pl.Float64})
+    encoder = recipe.known(source).encoder
     answers, chooser = (
         answers.clear(len(pool)),
-        _Chooser(sample, np.ones(len(pool)), np.ones(len(pool))),
+        _Chooser(sample, encoder, np.ones(len(pool)), np.ones(len(pool))),
     )
     if len(names) > 1 and len(pool):
         model = train(source, recipe).assessed if recipe.kind == "auto" else recipe(source)
@@ -47,7 +49,7 @@ def suggest(source: Source, recipe: Recipe, n: int) -> pl.DataFrame:
         doubt = 1 - (first - second) * (1 - said.novelty)  # a row of a new class is wholly in doubt
         power = min(source.n_labeled / _LABELS_A_POWER, _MOST_POWER)
         wanting = (np.bincount(best, minlength=len(names)) + 1) / sample.labels.class_rows().clip(1)
-        chooser = _Chooser(sample, doubt**power + 1e-9, wanting[best], model)
+        chooser = _Chooser(sample, encoder, doubt**power + 1e-9, wanting[best], model)
     with serial_blas:
         picks = chooser.choose(n, np.random.default_rng(recipe.seed))
     return answers[picks].insert_column(0, pl.Series("row", sample.table.row_numbers(pool[picks])))
@@ -66,6 +68,7 @@ class _Chooser:
     """The arrays, and the picks, are over the sample's unlabeled rows."""
 
     sample: Sample
+    encoder: Reference | None
     doubt: Floats  # 1 where the two likeliest classes tie
     wanting: Floats  # rows for each label, in the class that a row is taken for
     model: Model | None = None
@@ -86,7 +89,7 @@ class _Chooser:
 
     def _best_of(self, candidates: Ints, rows: Ints, n_compared: int, n: int) -> list[int]:
         table, m, doubt = self.sample.table.take(rows), len(candidates), self.doubt[candidates]
-        similarity, richness, by_distance = similarity_of(table, n_compared)
+        similarity, richness, by_distance = similarity_of(table, n_compared, self.encoder)
         if self.model is not None:
             roots = np.sqrt(self.model.predict_proba(table.slice(0, n_compared)), dtype=np.float32)
             similarity *= np.exp(-_AGREEMENT * squared_distances(roots))

@@ -14,7 +14,7 @@ from priory.data.string_lookup import FEW_ROWS
 from priory.data.typer.dates import looks_like_date
 from priory.data.typer.notation import Notation
 from priory.data.typer.numerals import CODE, common_unit, most_ticks
-from priory.data.typer.parser import ColumnParser
+from priory.data.typer.parser import ColumnParser, VectorParser
 from priory.data.typer.profile import (
     are_strays,
     are_texts_or_ids,
@@ -35,6 +35,7 @@ from priory.data.typer.spellings import (
     label_marks,
     na_is_a_code,
 )
+from priory.data.vectors import are_vectors
 
 _COMMON_CELLS = 400  # these tell whether NA stands among its like
 _DIGIT = re.compile(r"\d")
@@ -115,6 +116,8 @@ class TypeInference:
 
     def _choose(self, cells: pl.Series) -> ColumnParser | _Ambiguous:
         kind, levels = self._want.kind, self._want.levels
+        if kind == "vector" or (kind is None and are_vectors(cells)):
+            return VectorParser(None, column=self._name)
         if cells.dtype in (pl.Categorical, pl.Enum):
             kind = kind or "category"
         if cells.dtype != pl.String and not _wants_text(cells.dtype, self._want):

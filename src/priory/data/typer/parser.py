@@ -14,6 +14,7 @@ from priory.data.typer.dates import DAY, Dates, time_of_day
 from priory.data.typer.notation import Notation
 from priory.data.typer.numerals import Numerals
 from priory.data.typer.spellings import TRUTHS, Spellings, value_key
+from priory.data.vectors import as_vectors
 from priory.kernels.arrays import Floats, Ints
 
 _PADDING = 8  # the most spaces that are looked for around a mark
@@ -110,6 +111,22 @@ class ColumnParser:
         if not (changes := {cell: value for cell, value in pairs if value != cell}):
             return cells
         return cells.replace(pl.Series(list(changes)), pl.Series(changes.values(), dtype=pl.String))
+
+
+@dataclass(frozen=True, eq=False)
+class VectorParser(ColumnParser):
+    """Lists of numbers, saved as such or written out. They stay lists, which any batch can join."""
+
+    column: str = ""
+
+    def read(self, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+        if cells.dtype == pl.Enum:
+            cells = cells.cast(pl.String)
+        vectors = as_vectors(cells.alias(self.column)).alias("cell")
+        lists = vectors.cast(pl.List(pl.Float32))
+        if vectors.to_numpy().shape[1] == 1:  # every one is missing
+            lists = lists.clear(len(lists))
+        return lists, pl.Series(_NO_ROWS.astype(np.uint32))
 
 
 @dataclass(frozen=True)

@@ -70,4 +70,6 @@ def keeping_prior(
     """
     prior = np.log((class_weights / class_weights.sum()).clip(1e-12))
     views = tuple(scorer.view for scorer in scorers if isinstance(scorer.view, TextTerms))
-    return prior, [*scorers, AnyText(HasText(views), bias - prior)] if views else scorers
+    if not views:
+        return bias if scorers else prior, scorers
+    return prior, [*scorers, AnyText(HasText(views), bias - prior)]

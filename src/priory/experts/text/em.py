@@ -100,6 +100,30 @@ def expected_shares(counts: Floats) -> Floats:
     return np.asarray(shares / shares.sum())
 
 
+class Balancer:
+    """The E-step: scores at a fixed spread, with the classes held near their expected shares."""
+
+    def __init__(self, settings: EMSettings, expected: Floats) -> None:
+        self.settings, self.n_classes = settings, len(expected)
+        self.expected = padded(expected[None])
+        self.real = np.sign(self.expected)
+        self.factors = self.real.copy()  # on each class's odds, to keep its share near the mark
+
+    def responsibilities(self, odds: Singles, weight: float) -> Singles:
+        """Overwrites the scores, which are in whole lanes. Each row's add up to `weight`."""
+        settings, n_classes = self.settings, self.n_classes
+        spread = np.sqrt(center(odds, self.real, n_classes) / (len(odds) * n_classes))
+        exponentiate(odds, settings.spread / max(spread, 1e-3))
+        for _ in range(settings.n_balancings):
+            pulls = np.zeros_like(self.factors)
+            sum_pulls(odds, self.factors, pulls)
+            pulls *= self.real
+            self.factors = self.expected / (pulls / pulls.max()).clip(1e-9) ** settings.firmness
+            self.factors /= self.factors.max()
+        share_out(odds, self.factors, weight, settings.min_responsibility)
+        return odds
+
+
 class _Run:
     """The state of EM that knows some of the labels. Its tables are in whole lanes."""
 
@@ -113,9 +137,7 @@ class _Run:
     ) -> None:
         self.kinds, self.scales, self.known, self.labels = kinds, scales, known, labels[known]
         self.settings = settings
-        self.expected = padded(expected_shares(self.labels.class_weights())[None])
-        self.real = np.sign(self.expected)
-        self.factors = self.real.copy()  # on each class's odds, to keep its share near the mark
+        self.balancer = Balancer(settings, expected_shares(self.labels.class_weights()))
         self.responsibilities = aligned(len(kinds[0]), labels.n_classes)
         self.pin()
 
@@ -134,17 +156,6 @@ class _Run:
         return scores
 
     def step(self, weights: Sequence[float], unlabeled_weight: float) -> None:
-        odds, n_classes = self.scores(weights, len(self.responsibilities)), self.labels.n_classes
-        spread = np.sqrt(center(odds, self.real, n_classes) / (len(odds) * n_classes))
-        exponentiate(odds, self.settings.spread / max(spread, 1e-3))
-        for _ in range(self.settings.n_balancings):
-            pulls = np.zeros_like(self.factors)
-            sum_pulls(odds, self.factors, pulls)
-            pulls *= self.real
-            self.factors = (
-                self.expected / (pulls / pulls.max()).clip(1e-9) ** self.settings.firmness
-            )
-            self.factors /= self.factors.max()
-        share_out(odds, self.factors, unlabeled_weight, self.settings.min_responsibility)
-        self.responsibilities = odds
+        scores = self.scores(weights, len(self.responsibilities))
+        self.responsibilities = self.balancer.responsibilities(scores, unlabeled_weight)
         self.pin()

@@ -89,8 +89,8 @@ class Text(Expert):
         amounts, known = table.read(view).amounts, slice(len(labels))
         assert isinstance(amounts, Sparse)
         rows = Rows.of(amounts)[np.r_[every.labeled, first, np.sort(unlabeled[ECHO_ROWS:])]]
-        whole_words, rest = rows.split(view.kind_ends[1])
-        kinds = [*whole_words.split(view.kind_ends[0]), rest.split(view.kind_ends[2])[0]]
+        kinds = rows.by_kind(view.kind_ends)
+        whole_words = replace(kinds[0], stops=kinds[1].stops, span=range(view.kind_ends[1]))
         backgrounds = run_all(inverse_background, kinds)
         scales = [background / self.background for background in backgrounds]
         scorers = [partial(_left_out, k[known], s) for k, s in zip(kinds, scales, strict=True)]
@@ -108,7 +108,7 @@ class Text(Expert):
             priors.append(self.em_prior * len(unlabeled) / len(rows))
 
         terms = np.stack(evidence + [fit.held_out[plan.validation] for fit in fits], axis=1)
-        units = np.array([_unit(terms[:, term]) for term in range(terms.shape[1])])
+        units = np.array([unit_spread(terms[:, term]) for term in range(terms.shape[1])])
         finish = _Sum(view, [fit.weights for fit in fits], self.max_weights)
         factors = (Multinomials(view, np.concatenate([*scales, [0]])),)
         penalty = self.penalty / units.clip(1e-9) ** 2
@@ -138,7 +138,7 @@ def _left_out(kind: Rows, scale: Singles, labels: Labels, rows: Ints) -> Singles
     return scores[rows, : labels.n_classes]
 
 
-def _unit(scores: Singles) -> float:
+def unit_spread(scores: Singles) -> float:
     """The factor that brings the differences between classes to unit spread; 0 without any."""
     n_classes = scores.shape[1]
     centered = scores - (scores @ np.full(n_classes, 1 / n_classes, np.float32))[:, None]
@@ -165,10 +165,10 @@ class _Sum:
         for table, weight in zip(self.tables, by_table, strict=True):
             if weight:
                 total[: len(table)] += np.float32(weight) * table
-        return [TextLinear(self.view, _pruned(total, self.view.idf, self.max_weights))]
+        return [TextLinear(self.view, pruned(total, self.view.idf, self.max_weights))]
 
 
-def _pruned(table: Singles, idf: Floats, most: int) -> Floats | Sparse:
+def pruned(table: Singles, idf: Floats, most: int) -> Floats | Sparse:
     """A small table whole; of a large one, the weights that move the most evidence."""
     if table.size <= most:
         return table.astype(np.float64)

@@ -44,6 +44,11 @@ class Rows:
             replace(self, starts=low, span=range(feature, self.span.stop)),
         )
 
+    def by_kind(self, ends: Ints) -> list[Rows]:
+        """The words, the pairs and the pieces, given where the features of each end."""
+        whole_words, rest = self.split(ends[1])
+        return [*whole_words.split(ends[0]), rest.split(ends[2])[0]]
+
     @property
     def arrays(self) -> tuple[Ints, Ints, Codes, Floats]:
         return self.starts, self.stops, self.whole.indices, self.whole.values

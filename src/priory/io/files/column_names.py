@@ -65,6 +65,11 @@ class ColumnNames:
             raise InputError(f"{self._file} has no column {at}: they count from 1 to {width}")
         return self.columns[at - 1 if at > 0 else at]
 
+    def is_new(self, name: str) -> bool:
+        """Whether this is neither a column nor a position, nor likely a slip for a name."""
+        is_near = difflib.get_close_matches(name_key(name), self._by_key, n=1, cutoff=0.85)
+        return not is_near and not re.fullmatch(r"\s*|first|last|-?[0-9]+", name.lower())
+
     def absent(self, name: str, why: str = "") -> InputError:
         near = difflib.get_close_matches(name_key(name), self._by_key, n=1)
         hint = f"did you mean {self._by_key[near[0]][0]!r}?" if near else f"it has {self}"

@@ -10,6 +10,7 @@ from priory.data.convert import as_table, parsed_table
 from priory.data.table import Table
 from priory.data.typer.inference import ColumnSpec
 from priory.data.typer.parser import ColumnParser, are_too_many
+from priory.data.vectors import are_vectors
 from priory.errors import InputError
 from priory.io.files.cell_block import CellBlock
 from priory.io.files.column_names import ColumnNames
@@ -23,7 +24,7 @@ from priory.io.files.pass_log import PassLog
 from priory.io.files.reading import Reading
 from priory.kernels.arrays import Ints
 
-KINDS = ("number", "category", "text", "date", "ignore")
+KINDS = ("number", "category", "text", "date", "vector", "ignore")
 
 _Strays = dict[str, tuple[int, str]]  # by column: how many cells could not be read, and the first
 
@@ -73,8 +74,12 @@ class DataFile:
         self.parts = [open_rows(origin, reading, expected) for origin in [*origins, *new]]
         self.rows = self.parts[0]
         self._all = MultiFile(self.parts, len(new))
+        n_columns, own = len(self._all.columns), ColumnNames(self._all.columns, self.rows.title)
         if adds_label and label and classes is not None:
             self._all.add_column(label, classes.dtype)
+        elif adds_label and label and not self.rows.label and own.is_new(label):
+            self._all.add_column(label, pl.String())
+        self.adds_label = len(self._all.columns) > n_columns
         self.columns = self._all.columns
         self.name = name_of(path, origins)
         self.title = self.rows.title if len(origins) == 1 else self.name  # which names the sheet
@@ -120,13 +125,17 @@ class DataFile:
             left_out |= {self.names.get(name) for name in fill_columns(self.label)}
             left_out |= {name for name in self.columns if name.startswith(f"{self.label}_p_")}
         for name, dtype in self._all.schema.items():
-            if self.label and name not in left_out and (dtype.is_nested() or dtype == pl.Binary):
+            is_odd = (dtype.is_nested() or dtype == pl.Binary) and name not in left_out
+            if self.label and is_odd and not self._holds_vectors(name):
                 left_out.add(name)
                 self._notes.append(
                     f"Ignored {quoted(name)}, which holds {dtype.base_type()} cells."
                 )
         kept = (name for name in self.columns if self.types.get(name) != "ignore")
         return {name: name for name in kept if name not in left_out}
+
+    def _holds_vectors(self, name: str) -> bool:
+        return self.types.get(name) == "vector" or are_vectors(self._all.sample([name])[0][name])
 
     def _known_features(self, known: Mapping[str, ColumnSpec]) -> dict[str, str]:
         if self.rows.sparse:

@@ -23,7 +23,7 @@ class FileInference(TypeInference):
         wants = dict(wants)
         for name, want in wants.items():
             dtype = sample[name].dtype
-            if want.kind is not None and (dtype.is_nested() or dtype == pl.Binary):
+            if want.kind not in (None, "vector") and (dtype.is_nested() or dtype == pl.Binary):
                 raise self._rows.error(f"{quoted(name)} holds {dtype.base_type()} cells")
             if want.kind is None and dtype == pl.String and name in self._rows.declared:
                 wants[name] = replace(want, kind="category")

@@ -40,7 +40,7 @@ def _levels_in(part: object, seen: set[int]) -> Iterator[Levels]:
 
 def _want(schema: Schema, column: int, levels: list[pl.Series]) -> ColumnSpec:
     kind, holds = Kind(schema.kinds[column]), schema.holds[column]
-    if kind in (Kind.IGNORE, Kind.TEXT):
+    if kind in (Kind.IGNORE, Kind.TEXT, Kind.VECTOR):
         return ColumnSpec(kind.name.lower())
     if holds == Holds.STRINGS:
         strings = pl.concat([pl.Series(dtype=pl.String), *levels])

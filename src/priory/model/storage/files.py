@@ -6,6 +6,7 @@ import os
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -14,6 +15,8 @@ from safetensors import safe_open
 
 from priory.data.stored import require
 from priory.errors import InputError
+from priory.features.vectors.encoders import Reference
+from priory.features.views import views_in
 from priory.io.atomic import replacing
 from priory.model.model import Model
 from priory.model.storage.binding import as_record, from_record
@@ -36,8 +39,16 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         temporary.write_bytes(content)
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    return _model_in(*read(Path(path)), f"{path} is not a valid priory model")
+def load(path: str | os.PathLike[str], encoder: Any = None) -> Model:
+    """A model's encoder must be at hand, or be given. Nothing else is downloaded."""
+    model = _model_in(*read(Path(path)), f"{path} is not a valid priory model")
+    for reference in encoders_of(model):
+        reference.attach(encoder)
+    return model
+
+
+def encoders_of(model: Model) -> list[Reference]:
+    return views_in((model.scorers, model.assessment), Reference)
 
 
 def packed(arrays: Arrays, version: int) -> bytes:

@@ -1,0 +1,1 @@
+"""The expert that starts from the names of the classes."""

@@ -1,0 +1,1 @@
+"""Rows as dense vectors: from a column of them, or from a sentence encoder."""
