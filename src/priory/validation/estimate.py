@@ -8,10 +8,9 @@ import numpy as np
 from priory.kernels.arrays import Floats
 from priory.validation.cross_validation import Drift, HeldOut, wilson_interval
 
-# A model's confidence is fitted to the same labels that judge it, so only this much of their
-# disagreement is believed where the labeled rows are unlike the others.
-_BELIEVED = 0.5
-_EXTRAPOLATION = 0.15  # the error of a correction, as a share of its size
+_TRUST = 200  # labels at which their accuracy counts as much as the model's confidence
+_EXTRAPOLATION = 0.25  # the error of a correction, as a share of its size
+_UNSEEN = 0.02  # the variance, times the labels, between a fit and those that lacked a fold
 _NEW_SHARE_ERROR = 0.08
 _RISK = 0.1  # that a promise fails
 _STEPS = 200  # cut-offs that a model keeps
@@ -46,12 +45,13 @@ def estimate(held: HeldOut, target: Target | None = None, drift: Drift | None = 
         accuracy, variance = accuracy - drift.loss, drift.error**2
     elif target is not None:
         sure = float(weight @ held.confidence)
-        shift = float(target.confidence.mean()) - sure
-        noise = held.confidence.var() / n_rows + target.confidence.var() / len(target.confidence)
-        belief = shift**2 / (shift**2 + 2 * noise + 1e-12)
-        correction = belief * (shift - belief * (1 - _BELIEVED) * min(accuracy - sure, abs(shift)))
-        correction = float(np.clip(correction, -2 * abs(shift), 2 * abs(shift)))
-        accuracy, variance = accuracy + correction, (_EXTRAPOLATION * correction) ** 2
+        shift, gap = float(target.confidence.mean()) - sure, accuracy - sure
+        # Few labels show their accuracy less exactly than calibrated confidence does, so a gap
+        # between the two is partly luck, unless it is too wide for that.
+        noise = (weight @ np.square(held.right - held.confidence) + 1e-9) / n_rows
+        luck = gap * _TRUST / (n_rows + _TRUST) / (1 + (gap**2 / (12 * noise)) ** 2)
+        accuracy += shift - luck
+        variance = (_EXTRAPOLATION * shift) ** 2 + _UNSEEN / n_rows
     if target is not None:
         variance += (accuracy * min(target.new_share, _NEW_SHARE_ERROR)) ** 2
         accuracy *= 1 - target.new_share

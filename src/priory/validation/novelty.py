@@ -30,6 +30,7 @@ class NoveltySettings:
     weights: tuple[float, ...] = (1.0, 2.0, 1.0)
     floors: tuple[float, ...] = (0.7, 0.35, 0.1)
     separation: tuple[float, float] = (2.0, 4.0)  # spreads between a new class and the known ones
+    easier: float = 0.35  # spreads by which the unlabeled rows are surer, if labels were chosen
     base_rate: float = 0.01  # of new classes, where nothing shows any
     significance: float = 3.3  # standard errors; high, since neighbors' signs are not independent
 
@@ -97,6 +98,9 @@ def fit_novelty(
         # Easy rows far from any label are no new class, and nor are hard rows near some.
         (clear, sure), (_, unsupported) = excess(scores, 0.9), excess(found[:, 1], 0.9)
         belief = 0.5 + 0.5 * np.tanh(1.5 * (min(sure, unsupported + 1) - settings.significance))
+        # Labels that were chosen for being hard leave rows that are far from them but easier.
+        harder = found[unlabeled, 0].mean() - found[labeled, 0].mean()
+        belief *= 0.5 + 0.5 * np.tanh(6 * (harder * weights[0] + settings.easier))
         # Some new rows look usual too, and fewer do so by a lower bar.
         share = float(belief * np.clip(1.1 * excess(scores, 0.7)[0], clear, min(2 * clear, 1)))
         share = share if share > settings.base_rate else 0.0
