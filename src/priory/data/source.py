@@ -51,9 +51,13 @@ class Sample(NamedTuple):
     def ignoring(self, columns: Sequence[Any]) -> Sample:
         if not columns:
             return self
-        schema, kinds = self.table.schema, self.table.schema.kinds.copy()
-        kinds[list(map(schema.position, columns))] = Kind.IGNORE
-        return Sample(self.table.with_schema(replace(schema, kinds=kinds)), self.labels)
+        schema = self.table.schema
+        kinds, declared = schema.kinds.copy(), schema.declared.copy()
+        at = list(map(schema.position, columns))
+        kinds[at], declared[at] = Kind.IGNORE, True
+        return Sample(
+            self.table.with_schema(replace(schema, kinds=kinds, declared=declared)), self.labels
+        )
 
     def weighted_by(self, column: Any) -> Sample:
         """With the weights in this column, which is then ignored. Rows of weight 0 are dropped."""
