@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from priory import NaiveBayes
 from priory.data.typer.inference import ColumnSpec
 from priory.errors import InputError
 from priory.io.files import DataFile, Reading, file_format, multi_file
@@ -220,3 +221,9 @@ def test_a_column_that_turns_to_words_is_refused(saved):
     file = DataFile(saved("n,y\n" + "1,a\n" * 300 + "x,b\n" * 300))
     with pytest.raises(InputError, match=r"300 cells of 'n' are not numbers.*--type n=category"):
         list(file.batches())
+
+
+def test_short_codes_in_mixed_case_are_classes_of_their_own():
+    labels = ["hid", "hId", "hEd", "hed", "Hed", "hed"] * 5
+    model = NaiveBayes().fit(np.arange(30.0)[:, None], labels)
+    assert sorted(model.classes_) == ["hEd", "hId", "hed", "hid"]

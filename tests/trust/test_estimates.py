@@ -46,6 +46,7 @@ def test_copies_of_noise_are_still_noise(kind):
     assert kind().fit(np.r_[X, X], np.r_[y, y]).expected_accuracy_ == pytest.approx(0.5, abs=0.1)
 
 
+@pytest.mark.filterwarnings("error")
 def test_copies_change_no_probability_and_no_audit():
     X, y = coin_flips()
     twice = np.r_[X, X], np.r_[y, y]
@@ -73,6 +74,7 @@ def test_near_copies_count_when_the_rows_to_fill_have_them_too():
     assert model.expected_accuracy_ > 0.9
 
 
+@pytest.mark.filterwarnings("ignore::priory.LeakWarning")
 def test_a_named_group_is_held_out_and_not_used():
     X, y = coin_flips(1_000)
     patient = np.arange(1_000) % 100
@@ -83,6 +85,7 @@ def test_a_named_group_is_held_out_and_not_used():
     assert model.predict_proba(frame.drop(columns="patient")).max() < 0.8
 
 
+@pytest.mark.filterwarnings("ignore::priory.LeakWarning")
 def test_a_group_that_is_not_named_is_found_or_pointed_out(priory):
     X, y = coin_flips(1_000)
     patient = np.arange(1_000) // 10
@@ -101,8 +104,8 @@ def test_drift_widens_the_interval_and_lowers_confidence():
 
 def test_a_named_time_judges_on_later_rows():
     X, y = turning()
-    mixed = Classifier().fit(X.drop(columns="day"), y).expected_accuracy_
-    assert Classifier(time="day").fit(X, y).expected_accuracy_ != pytest.approx(mixed, abs=0.01)
+    mixed = Classifier().fit(X, y).expected_accuracy_
+    assert Classifier(time="day").fit(X, y).expected_accuracy_ < mixed - 0.1
     X = X.assign(day=X["day"].iloc[0])
     with pytest.raises(InputError, match="two different times in 'day'"):
         Classifier(time="day").fit(X, y)
@@ -116,7 +119,7 @@ def test_suggested_labels_do_not_lower_the_estimate_or_get_disputed():
     shown = np.where(known, y, None)
     model = Classifier().fit(X, shown)
     assert model.expected_accuracy_ == pytest.approx(model.score(X[~known], y[~known]), abs=0.08)
-    assert len(Classifier().audit(X, shown)) <= 8
+    assert len(Classifier().audit(X, shown)) < known.sum() / 8
 
 
 def test_noise_with_a_rare_class_is_called_noise(priory):

@@ -130,7 +130,7 @@ def learning(
 
         with watching(encoded):
             yield source
-        leak = leak_warning(source)
+        leak = leak_warning(source, how.group)
     terminal.show_notes(file.notes)
     if leak:
         terminal.err.say(("Warning: ", "bold yellow"), terminal.visible(leak))

@@ -100,5 +100,5 @@ class Classifier(LoopMethods):
         return self._recipe.widened(super()._source(X, y, sample_weight))
 
     def _review(self, source: Source) -> None:
-        if leak := leak_warning(source):
+        if leak := leak_warning(source, self.group):
             warnings.warn(leak, LeakWarning, stacklevel=3)

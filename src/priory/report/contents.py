@@ -63,7 +63,7 @@ class Contents:
             scores = unlabeled.using if unlabeled else cross_validate(source, recipe, n_folds)
             model, doubted = train(source, recipe).assessed, audit(source, recipe)
         relied_on = _relied_on(model, source.sample().table)
-        warning = leak_warning(source)
+        warning = leak_warning(source, recipe.group)
         return cls(model, scores, *relied_on, doubted, source.n_labeled, unlabeled, warning)
 
     @classmethod

@@ -32,7 +32,7 @@ class NoveltySettings:
     separation: tuple[float, float] = (2.0, 4.0)  # spreads between a new class and the known ones
     easier: float = 0.35  # spreads by which the unlabeled rows are surer, if labels were chosen
     base_rate: float = 0.01  # of new classes, where nothing shows any
-    significance: float = 3.3  # standard errors; high, since neighbors' signs are not independent
+    significance: float = 3.0  # standard errors; high, since neighbors' signs are not independent
 
 
 SETTINGS = NoveltySettings()
@@ -121,9 +121,11 @@ def _excess(
     known, others = scores[labeled], scores[unlabeled]
     order = np.argsort(known)
     limit = known[order][np.searchsorted(np.cumsum(weight[order]), usual * weight.sum())]
-    lacking = 1 - float(np.mean(others <= limit) / np.average(known <= limit, weights=weight))
+    ours, theirs = np.average(known <= limit, weights=weight), np.mean(others <= limit)
     n_known = min(weight.sum() ** 2 / (weight @ weight), n_groups)
-    return lacking, lacking / np.sqrt((1 - usual) / usual * (1 / n_known + 1 / len(others)))
+    # Cohen's h, whose spread does not depend on the shares; a limit favors the rows that set it.
+    h = 2 * (np.arcsin(np.sqrt(ours * n_known / (n_known + 1))) - np.arcsin(np.sqrt(theirs)))
+    return float(1 - theirs / ours), float(h / np.sqrt(1 / n_known + 1 / len(others)))
 
 
 def _prototypes(points: Singles, settings: NoveltySettings) -> tuple[Singles, Ints]:

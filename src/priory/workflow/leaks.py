@@ -3,12 +3,15 @@
 Sorted by such a column, the rows fall into runs of one class.
 """
 
+from typing import Any
+
 import numpy as np
 
 from priory.data.schema import Kind
 from priory.data.source import Sample, Source
 from priory.data.table import Table
 from priory.kernels.arrays import Codes, Floats, Ints
+from priory.validation.structure import Structure
 
 _SAMPLE_ROWS = 20_000
 _SCREENING_ROWS, _ROWS = 120, 2_000
@@ -18,9 +21,10 @@ _LEAST_CHANGES = 25  # that it would show: with fewer, runs prove nothing
 _MOST_NAMES = 3
 
 
-def leak_warning(source: Source) -> str | None:
-    """One line that names such columns, if there are any."""
-    if not (names := [repr(source.schema.name(column)) for column in leaking_columns(source)]):
+def leak_warning(source: Source, group: Any = None) -> str | None:
+    """One line that names such columns, if there are any but the `group`, which is not used."""
+    columns = leaking_columns(source if group is None else source.ignoring([group]))
+    if not (names := [repr(source.schema.name(column)) for column in columns]):
         return None
     if len(names) == 1:
         return (
@@ -40,11 +44,17 @@ def leaking_columns(source: Source) -> Ints:
     if len(schema) - len(schema.of_kind(Kind.IGNORE)) < 2 or len(source.classes) < 2:
         return columns[:0]
     sample = source.sample(_SAMPLE_ROWS)
+    if len(columns := _in_runs(sample, columns)):  # so are copies, in any column
+        columns = _in_runs(Structure.of(sample).distinct(sample)[0], columns)
+    return columns
+
+
+def _in_runs(sample: Sample, columns: Ints) -> Ints:
     rows = _class_by_class(sample.labels.index)[:_ROWS]
-    if schema.sparse:
+    if sample.table.schema.sparse:
         stored, counts = np.unique(sample.table.take(rows).data.indices, return_counts=True)
         columns = columns[np.isin(columns, stored[np.argsort(-counts)[:_SPARSE_COLUMNS]])]
-    screened = rows[: max(_SCREENING_ROWS, 8 * len(source.classes))]
+    screened = rows[: max(_SCREENING_ROWS, 8 * sample.labels.n_classes)]
     columns = columns[_changes(sample, screened, columns, 3) <= _SCREENING_SHARE]
     return columns[_changes(sample, rows, columns, len(rows) // 2) <= _SHARE]
 

@@ -25,6 +25,7 @@ APART = "\0"
 _WORD = re.compile(r"[^\W\d_]{3}|^no\.?$", re.IGNORECASE)
 _WHOLE = re.compile(r"\+?(-?(?:0|[1-9][0-9]*))(?:[.,]0)?")
 _CODE = re.compile(r"[A-Z]{2,5}")
+_CODE_LETTERS = 4
 _ANSWERS = frozenset({"yes", "no", "true", "false"})
 _ROUGH_ANSWERS = {word.encode(): b"1" if truth else b"0" for word, truth in TRUTHS.items()}
 
@@ -45,13 +46,19 @@ def each_of(cells: list[str], change: Callable[[str], str]) -> list[str]:
 def value_key(value: str) -> str:
     """What two spellings of one value share. Short codes keep their case.
 
-    >>> [value_key(value) for value in ["New  York", "M", "m", "1.0", "01"]]
-    ['new york', 'M', 'm', '1', '01']
+    >>> [value_key(value) for value in ["New  York", "M", "m", "hId", "1.0", "01"]]
+    ['new york', 'M', 'm', 'hId', '1', '01']
     """
     value = " ".join(normalize("NFKC", value).split())
     if whole := _WHOLE.fullmatch(value):
         return whole[1]
-    return value.casefold().removesuffix(".") if _WORD.search(value) else value
+    # No habit of typing mixes case so, but symbols, genotypes and phonetic codes do.
+    is_code = len(value) <= _CODE_LETTERS and value not in _usual_cases(value)
+    return value.casefold().removesuffix(".") if _WORD.search(value) and not is_code else value
+
+
+def _usual_cases(value: str) -> tuple[str, ...]:
+    return value.lower(), value.upper(), value.capitalize(), value.title()
 
 
 def _rough_keys(values: list[str]) -> list[bytes]:
