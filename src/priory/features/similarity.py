@@ -14,6 +14,7 @@ from priory.features.vectors.encoders import Reference
 from priory.features.vectors.geometry import Space, directions
 from priory.features.vectors.views import vector_views
 from priory.kernels.arrays import Floats, Singles
+from priory.kernels.neighbors import squared_distances
 
 _MOST_COLUMNS = 200  # more numbers than this are compared as the terms of texts are
 _NARROWNESS = 1.7  # similarity falls by this many nats over the mean squared distance
@@ -54,20 +55,17 @@ def similarity_of(table: Table, n_rows: int, encoder: Reference | None = None) -
     return Similarity(matrix, richness, 1 - len(bags) / max(len(parts), 1))
 
 
-def squared_distances(points: Singles) -> Singles:
-    """Between all points, in units of their mean."""
+def relative_distances(points: Singles) -> Singles:
+    """Squared, between all points, in units of their mean."""
     points = points - points.mean(axis=0)
-    squares = np.vecdot(points, points)
-    distances = (-2 * points) @ points.T
-    distances += squares
-    distances += squares[:, None]
-    distances /= 2 * squares.mean() + np.float32(1e-9)
-    return np.asarray(np.maximum(distances, 0, out=distances))
+    distances = squared_distances(points, points)
+    distances /= 2 * np.vecdot(points, points).mean() + np.float32(1e-9)
+    return distances
 
 
 def _by_distance(points: Singles) -> Singles:
     """A Gaussian kernel that is narrower where rows crowd (Zelnik-Manor and Perona, 2004)."""
-    distances, crowd = squared_distances(points), min(_CROWD, len(points) - 1)
+    distances, crowd = relative_distances(points), min(_CROWD, len(points) - 1)
     scale = np.sqrt(np.partition(distances, crowd, axis=1)[:, crowd] + np.float32(0.02))
     distances /= scale
     distances /= scale[:, None]

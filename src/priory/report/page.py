@@ -20,7 +20,7 @@ from priory.report.contents import MOST_CELLS, ROWS_TO_CHECK, Contents
 from priory.report.evidence_bars import percent
 from priory.report.row_listing import strings
 from priory.report.terminal import clipped, visible
-from priory.report.verdict import findings, verdict
+from priory.report.verdict import findings, outlook, verdict
 from priory.workflow.scores import Evaluation
 
 _MODELS = {
@@ -48,7 +48,7 @@ def write_page(
         prefix=prefix,
         contents=contents,
         verdict=verdict(scores, name),
-        findings=findings(scores, name),
+        findings=findings(scores, name) + (outlook(contents.model) if contents.n_labeled else []),
         checks=_checks(contents, cells),
         row_numbers=wording.ROW_NUMBERS,
     )

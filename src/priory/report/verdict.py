@@ -6,6 +6,8 @@ from typing import NamedTuple
 import polars as pl
 
 from priory.io.files.messages import counted
+from priory.model.assessment import LIKE_THE_LABELED
+from priory.model.model import Model
 from priory.report.evidence_bars import percent
 from priory.report.wording import caution
 from priory.validation.cross_validation import wilson_interval
@@ -59,6 +61,16 @@ def findings(scores: Evaluation, name: Namer) -> list[Finding]:
         _finding_more(scores, name) or Finding("When it is sure", _when_sure(scores)),
         Finding("Its confidence", _honesty(scores)),
     ]
+
+
+def outlook(model: Model) -> list[Finding]:
+    """What to expect on the rows to fill, which may be unlike the labeled ones."""
+    training, assessment = model.training, model.assessment
+    if assessment is None or assessment.scope == LIKE_THE_LABELED or not training.accuracy_interval:
+        return []
+    best, low, high = map(_about, (training.expected_accuracy or 0, *training.accuracy_interval))
+    expect = f"On {assessment.scope}, expect {best} ({low} to {high})."
+    return [Finding("The rows to fill", " ".join([expect, *assessment.notes]))]
 
 
 def _about(share: float) -> str:

@@ -14,7 +14,7 @@ from priory.data.labels import class_series
 from priory.data.options import whole
 from priory.data.source import Sample, Source
 from priory.data.table import Table
-from priory.features.similarity import similarity_of, squared_distances
+from priory.features.similarity import relative_distances, similarity_of
 from priory.features.vectors.encoders import Reference
 from priory.kernels.arrays import Floats, Ints, Singles
 from priory.model.answers import answers as answers_of
@@ -92,7 +92,7 @@ class _Chooser:
         similarity, richness, by_distance = similarity_of(table, n_compared, self.encoder)
         if self.model is not None:
             roots = np.sqrt(self.model.predict_proba(table.slice(0, n_compared)), dtype=np.float32)
-            similarity *= np.exp(-_AGREEMENT * squared_distances(roots))
+            similarity *= np.exp(-_AGREEMENT * relative_distances(roots))
         # Similarity by distance reaches far, so a row must also be in doubt itself.
         worth = doubt**by_distance * richness[:m] ** _RICHNESS
         weight = (doubt * self.wanting[candidates] ** _BALANCE).astype(np.float32)

@@ -1,4 +1,4 @@
-"""A text as a few numbers, such as those of latent semantic analysis (Deerwester et al., 1990)."""
+"""A text as a few binned numbers, for trees and networks."""
 
 from __future__ import annotations
 
@@ -8,10 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from priory.data.schema import Schema
-from priory.data.sparse import Sparse
-from priory.data.stored import require, require_finite, require_shape, require_within, stored
+from priory.data.stored import require, require_finite, stored
 from priory.data.table import Table
-from priory.features.text.component_kernels import gather_rows, project
+from priory.features.text.lsa import LatentAxes
 from priory.features.text.tfidf import TextTerms
 from priory.features.views import CodeView
 from priory.kernels.arrays import Codes, Floats, Ints, Singles
@@ -19,7 +18,6 @@ from priory.kernels.encode import search_codes
 
 _MOST_TERMS = 4_096  # the commonest; rare ones hardly move the first components
 _MOST_ENTRIES = 2**18  # of the rows that the components are found on
-_SPARE, _ROUNDS = 6, 2  # directions and power iterations of the randomized SVD
 _MOST_LOADINGS = 2**19  # bounds the model's size
 _BINS = 48
 
@@ -29,43 +27,29 @@ _BINS = 48
 class TextComponents(CodeView):
     """The bin of a text along each of some axes in its tf-idf; -1 without any term of theirs."""
 
-    terms: TextTerms
-    used: Ints  # the features that have loadings
-    loadings: Singles  # (used, components)
+    axes: LatentAxes
     edges: Floats  # (components, bins - 1)
 
     @classmethod
     def of(cls, table: Table, terms: TextTerms, n_components: int) -> TextComponents | None:
         """The principal axes, found without labels. None if all texts are alike."""
-        amounts = terms.rows(table)
-        amounts = amounts[np.arange(0, len(amounts), len(amounts.values) // _MOST_ENTRIES + 1)]
-        documents = np.bincount(amounts.indices, minlength=terms.n_features)[:-1]
-        used = np.argsort(-documents, kind="stable")[:_MOST_TERMS]
-        used = np.sort(used[documents[used] > 1])
-        loadings = _principal_axes(amounts, _places(used, terms.n_features), n_components)
-        if not loadings.size:
-            return None
-        scores = _scores(amounts, _places(used, terms.n_features), loadings)
-        return cls(terms, used, loadings, _edges(scores))
+        axes = LatentAxes.of(table, terms, n_components, _MOST_TERMS, _MOST_ENTRIES)
+        return axes and cls(axes, _edges(axes.read(table)))
 
     @classmethod
     def along(cls, terms: TextTerms, axes: Singles, scores: Floats) -> TextComponents:
         """Given (features, components) axes, with bins that suit these scores along them."""
         effect = np.abs(axes).sum(axis=1) * terms.idf * np.exp(-terms.idf / 2)
         used = np.sort(np.argsort(-effect, kind="stable")[: _MOST_LOADINGS // axes.shape[1]])
-        return cls(terms, used, axes[used], _edges(scores))
+        return cls(LatentAxes(terms, used, axes[used], np.zeros_like(axes[0])), _edges(scores))
 
     @cached_property
     def columns(self) -> Ints:  # type: ignore[override]
-        return np.repeat(self.terms.columns, len(self.edges))
+        return self.axes.columns
 
     @cached_property
     def sizes(self) -> Ints:
         return np.full(len(self.edges), self.edges.shape[1] + 1)
-
-    @cached_property
-    def _places(self) -> Codes:
-        return _places(self.used, self.terms.n_features)
 
     def bin_scores(self) -> list[Floats]:
         """For each component, about where its bins lie, in its standard deviations."""
@@ -75,7 +59,7 @@ class TextComponents(CodeView):
         return list(middles / (middles.std(axis=1, keepdims=True) + 1e-9))
 
     def read(self, table: Table) -> Codes:
-        return self.binned(_scores(self.terms.rows(table), self._places, self.loadings))
+        return self.binned(self.axes.read(table).astype(np.float64))
 
     def binned(self, scores: Floats) -> Codes:
         scores = np.where(scores.any(axis=1, keepdims=True), scores, np.nan)
@@ -85,53 +69,18 @@ class TextComponents(CodeView):
         return codes
 
     def width(self, table: Table) -> int:
-        return self.terms.width(table)
+        return self.axes.width(table)
 
     def check(self, schema: Schema) -> None:
-        self.terms.check(schema)
+        self.axes.check(schema)
         require(self.edges.ndim == 2 and self.edges.size, "bins of text components")
-        require_finite(self.edges, self.edges.shape, "bins of text components")
-        require_shape(self.used, (self.used.size,), "terms of text components")
-        require_within(self.used, 0, self.terms.n_features, "terms of text components")
-        require_finite(self.loadings, (len(self.used), len(self.edges)), "text components")
+        shape = self.axes.n_features, self.edges.shape[1]
+        require_finite(self.edges, shape, "bins of text components")
 
 
-def _edges(scores: Floats) -> Floats:
+def _edges(scores: Floats | Singles) -> Floats:
     present = scores.any(axis=1)
     ranked = np.sort(scores[present] if present.any() else scores, axis=0)
     # Just under a value, so that rounding cannot move the many rows that have it.
-    return np.ascontiguousarray(ranked[np.arange(1, _BINS) * len(ranked) // _BINS].T - 1e-6)
-
-
-def _places(used: Ints, n_features: int) -> Codes:
-    places = np.full(n_features, -1, np.int32)
-    places[used] = np.arange(len(used))
-    return places
-
-
-def _scores(amounts: Sparse, places: Codes, loadings: Singles) -> Floats:
-    scores = np.zeros((len(amounts), loadings.shape[1]))
-    project(amounts.starts, amounts.indices, amounts.values, places, loadings, scores)
-    return scores
-
-
-def _principal_axes(amounts: Sparse, places: Codes, most: int) -> Singles:
-    """(terms, axes), by Halko et al.'s randomized SVD (2011) of the centered rows."""
-    axes = np.random.default_rng(0).standard_normal((places.max() + 1, most + _SPARE))
-    for _ in range(_ROUNDS + 1):
-        scores = _scores(amounts, places, np.ascontiguousarray(axes, np.float32))
-        scores -= scores.mean(axis=0)
-        axes = np.zeros(axes.shape)
-        gather_rows(
-            amounts.starts, amounts.indices, amounts.values, places, _orthonormal(scores), axes
-        )
-    variances, turn = np.linalg.eigh(axes.T @ axes)
-    kept = np.flatnonzero(variances > 1e-6)[::-1][:most]
-    return np.ascontiguousarray(axes @ turn[:, kept] / np.sqrt(variances[kept]), np.float32)
-
-
-def _orthonormal(scores: Floats) -> Floats:
-    """Columns with the same span; those that it does not need are zero."""
-    variances, turn = np.linalg.eigh(scores.T @ scores)
-    is_real = variances > 1e-10 * max(variances[-1], 1)
-    return np.asarray(scores @ (turn * is_real / np.sqrt(np.where(is_real, variances, 1))))
+    edges = ranked[np.arange(1, _BINS) * len(ranked) // _BINS].T
+    return np.ascontiguousarray(edges, np.float64) - 1e-6

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from priory.features.views import DenseView
 from priory.kernels.arrays import Codes, Floats, Ints, Singles
 from priory.kernels.jit import kernel
 
-_ROUNDS = 2  # power iterations of the randomized SVD
+_SPARE, _ROUNDS = 6, 2  # directions and power iterations of the randomized SVD
 
 
 @stored("latent axes")
@@ -40,20 +39,20 @@ class LatentAxes(DenseView):
 
         None if all texts are alike.
         """
-        amounts = table.read(terms).amounts
-        assert isinstance(amounts, Sparse)
+        amounts = terms.rows(table)
         amounts = amounts[np.arange(0, len(amounts), len(amounts.values) // most_entries + 1)]
         documents = np.bincount(amounts.indices, minlength=terms.n_features)[:-1]
         used = np.argsort(-documents, kind="stable")[:most_terms]
-        used = np.sort(used[documents[used] > 2])
+        used = np.sort(used[documents[used] > 1])
         places = _places(used, terms.n_features)
         rows = amounts.starts, amounts.indices, amounts.values, places
-        scores = np.random.default_rng(0).standard_normal((len(amounts), n_axes), np.float32)
+        width = n_axes + _SPARE
+        scores = np.random.default_rng(0).standard_normal((len(amounts), width), np.float32)
         for _ in range(_ROUNDS + 1):
-            axes = np.zeros((len(used), n_axes), np.float32)
+            axes = np.zeros((len(used), width), np.float32)
             _gather(*rows, _orthonormal(scores - scores.mean(axis=0)), axes)
             scores = _projected(amounts, places, axes)
-        axes = _orthonormal(axes)[:, ::-1]
+        axes = _orthonormal(axes)[:, ::-1][:, :n_axes]
         if not (axes := np.ascontiguousarray(axes[:, axes.any(axis=0)])).size:
             return None
         return cls(terms, used, axes, _projected(amounts, places, axes).mean(axis=0))
@@ -71,7 +70,7 @@ class LatentAxes(DenseView):
         return _places(self.used, self.terms.n_features)
 
     def read(self, table: Table) -> Singles:
-        scores = _projected(table.read(self.terms).amounts, self._places, self.loadings)
+        scores = _projected(self.terms.rows(table), self._places, self.loadings)
         return np.asarray(scores - self.center * scores.any(axis=1, keepdims=True))
 
     def width(self, table: Table) -> int:
@@ -92,8 +91,7 @@ def _places(used: Ints, n_features: int) -> Codes:
     return places
 
 
-def _projected(amounts: Any, places: Codes, loadings: Singles) -> Singles:
-    assert isinstance(amounts, Sparse)
+def _projected(amounts: Sparse, places: Codes, loadings: Singles) -> Singles:
     scores = np.zeros((len(amounts), loadings.shape[1]), np.float32)
     _project(amounts.starts, amounts.indices, amounts.values, places, loadings, scores)
     return scores

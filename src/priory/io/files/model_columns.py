@@ -1,13 +1,13 @@
 """The column types and levels that a fitted model expects of a file."""
 
-from collections.abc import Iterator
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import replace
 
 import polars as pl
 
 from priory.data.schema import Holds, Kind, Schema
 from priory.data.typer.inference import ColumnSpec
 from priory.features.categorical.levels import Levels
+from priory.features.views import views_in
 
 
 def wants_of(schema: Schema, scorers: object) -> dict[str, ColumnSpec]:
@@ -15,27 +15,13 @@ def wants_of(schema: Schema, scorers: object) -> dict[str, ColumnSpec]:
     if schema.sparse:
         return {}
     known: dict[int, list[pl.Series]] = {}
-    for view in _levels_in(scorers, set()):
+    for view in views_in(scorers, Levels):
         for column, start, stop in zip(view.columns, view.offsets, view.offsets[1:], strict=False):
             known.setdefault(int(column), []).append(view.strings[int(start) : int(stop)])
     return {
         schema.name(at): replace(_want(schema, at, known.get(at, [])), notation=notation)
         for at, notation in enumerate(map(schema.notations.get, range(len(schema))))
     }
-
-
-def _levels_in(part: object, seen: set[int]) -> Iterator[Levels]:
-    if id(part) in seen:
-        return
-    seen.add(id(part))
-    if isinstance(part, Levels):
-        yield part
-    elif isinstance(part, tuple):
-        for item in part:
-            yield from _levels_in(item, seen)
-    elif is_dataclass(part):
-        for field in fields(part):
-            yield from _levels_in(getattr(part, field.name), seen)
 
 
 def _want(schema: Schema, column: int, levels: list[pl.Series]) -> ColumnSpec:
