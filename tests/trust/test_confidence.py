@@ -32,6 +32,13 @@ def test_rows_of_classes_without_a_label_are_marked(digits):
     assert model.expected_accuracy_ < 0.35
 
 
+def test_rows_of_other_writers_are_no_new_class():
+    X, y = load_digits(return_X_y=True)
+    model = Classifier().fit(X, np.where(np.arange(len(y)) < 400, y.astype(str), None))
+    assert (model.novelty(X[400:]) > 0.5).mean() < 0.1
+    assert model.expected_accuracy_ > 0.8
+
+
 def test_a_saved_model_has_the_same_doubts(digits, tmp_path):
     X, _, model = digits
     model.save(tmp_path / "digits.priory")

@@ -12,6 +12,7 @@ from priory.validation.structure import Structure
 _ROWS = 3_000  # of each half; the check measures a loss, which fewer rows show as well
 _FEWEST = 10
 _BLOCKS = 8  # of the later half, whose differences show how much one period is like the next
+_FARTHEST = 0.4  # of the later half's span: a trend is not followed further
 _SHARPNESS = np.linspace(0.1, 1, 19)
 
 
@@ -68,5 +69,5 @@ def _trend(ahead: Floats, right: Floats, blocks: np.ndarray, step: float) -> tup
     slope = when @ accuracy / (when @ when)
     noise = np.sqrt(np.sum((accuracy - accuracy.mean() - slope * when) ** 2) / (len(when) - 2))
     unsure = noise / np.sqrt(when @ when)
-    change = float(slope * step) if slope < -2 * unsure and step > 0 else 0.0
+    change = float(slope * min(step, _FARTHEST)) if slope < -2 * unsure and step > 0 else 0.0
     return change, float(np.sqrt(noise**2 / 2 + (unsure * step) ** 2 + (change / 2) ** 2))

@@ -11,7 +11,7 @@ from priory.validation.cross_validation import Drift, HeldOut, wilson_interval
 _TRUST = 200  # labels at which their accuracy counts as much as the model's confidence
 _EXTRAPOLATION = 0.25  # the error of a correction, as a share of its size
 _UNSEEN = 0.02  # the variance, times the labels, between a fit and those that lacked a fold
-_NEW_SHARE_ERROR = 0.08
+_NEW_SHARE_ERROR = 0.3  # of its size
 _RISK = 0.1  # that a promise fails
 _STEPS = 200  # cut-offs that a model keeps
 
@@ -53,7 +53,7 @@ def estimate(held: HeldOut, target: Target | None = None, drift: Drift | None = 
         accuracy += shift - luck
         variance = (_EXTRAPOLATION * shift) ** 2 + _UNSEEN / n_rows
     if target is not None:
-        variance += (accuracy * min(target.new_share, _NEW_SHARE_ERROR)) ** 2
+        variance += (accuracy * min(target.new_share, 0.5) * _NEW_SHARE_ERROR) ** 2
         accuracy *= 1 - target.new_share
     accuracy = float(np.clip(accuracy, 0, 1))
     spread = max(accuracy * (1 - accuracy), 1 / (n_rows + 2))

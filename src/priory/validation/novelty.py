@@ -31,6 +31,7 @@ class NoveltySettings:
     floors: tuple[float, ...] = (0.7, 0.35, 0.1)
     separation: tuple[float, float] = (2.0, 4.0)  # spreads between a new class and the known ones
     easier: float = 0.35  # spreads by which the unlabeled rows are surer, if labels were chosen
+    most_shift: float = 1.5  # spreads, of all classes alike; past that, most rows are new
     base_rate: float = 0.01  # of new classes, where nothing shows any
     significance: float = 3.0  # standard errors; high, since neighbors' signs are not independent
 
@@ -93,6 +94,9 @@ def fit_novelty(
     unit = max(np.sqrt(np.average((found[labeled] @ weights - mean) ** 2, weights=weight)), 0.5)
     scores = (found @ weights - mean) / unit
     share, apart = 0.0, settings.separation[0]
+    offset = min(_common_shift(scores, guesses, labeled, unlabeled), settings.most_shift)
+    scores[unlabeled] -= offset
+    mean += offset * unit
     if can_tell:
         excess = partial(_excess, labeled, unlabeled, weight, plan.n_groups)
         # Easy rows far from any label are no new class, and nor are hard rows near some.
@@ -111,6 +115,18 @@ def fit_novelty(
     total, marked = support.sum(axis=1).astype(np.float32), counts.sum(axis=1) > 0
     detector = Novelty(embedding, prototypes, total, marked, apart * weights / unit, bias)
     return detector, share, detector.from_signs(found[labeled])
+
+
+def _common_shift(scores: Floats, guesses: Ints, labeled: Ints, unlabeled: Ints) -> float:
+    """How much stranger the unlabeled rows of nearly every class are.
+
+    New classes pass for a few of the known ones. What touches them all is another source of rows.
+    """
+    shifts = []
+    for guess in np.flatnonzero(np.bincount(guesses[unlabeled]) >= 10):
+        ours, theirs = (scores[rows[guesses[rows] == guess]] for rows in (labeled, unlabeled))
+        shifts.append(np.median(theirs) - ours.sum() / (len(ours) + 2))
+    return max(float(np.quantile(shifts, 0.3, method="lower")), 0) if shifts else 0.0
 
 
 def _excess(

@@ -80,7 +80,8 @@ def _toward_unlabeled(times: Floats, n_labeled: int) -> Floats | None:
 def are_mixed(times: Floats, classes: Codes) -> bool:
     """Whether the earlier half has the classes of the later, as a file sorted by label has not."""
     early = times <= np.median(times)
-    if early.all():
+    runs = np.count_nonzero(np.diff(classes[np.argsort(times, kind="stable")])) + 1
+    if early.all() or runs <= 2 * len(np.unique(classes)):
         return False
     seen = np.bincount(classes[early], minlength=classes.max() + 1) > 0
     return bool(seen[classes[~early]].mean() > 0.7 and seen.sum() > 1)
@@ -94,7 +95,14 @@ def _are_serial(sketch: Sketch, classes: Codes) -> bool:
     points = sketch.points
     gaps = [np.linalg.norm(points[rows] - points[other], axis=1) for other in (rows + 1, far)]
     differ = [1.0 * (classes[rows] != classes[other]) for other in (rows + 1, far)]
+    # Where the classes take turns, it shows only from one row of a class to its next.
+    order = np.argsort(classes, kind="stable")
+    mixed = np.lexsort((np.random.default_rng(0).random(n_rows), classes))
+    within = [
+        np.linalg.norm(points[each[rows]] - points[each[rows + 1]], axis=1)
+        for each in (order, mixed)
+    ]
     return any(
         np.mean(b - a) > max(4 * np.std(b - a) / len(rows) ** 0.5, 0.05 * np.mean(b))
-        for a, b in (gaps, differ)
+        for a, b in (gaps, differ, within)
     )

@@ -48,7 +48,9 @@ def assess(model: Model, judged: Judged) -> Model:
         views = _dense_views(model, graph.table, bits, found.time)
         shifted = found.group is not None or found.times is not None
         shifted |= not labels.class_rows().all()  # a class that is only named is strange, not new
-        honest = held.probabilities[some]
+        # On the same footing as the model's own, which allow for drift.
+        honest = held.probabilities[some] ** (judged.drift.sharpness if judged.drift else 1)
+        honest /= honest.sum(axis=1, keepdims=True)
         fitted = fit_novelty(views, graph, probabilities, honest, plan, shifted)
         detector, new_share, own = fitted or (None, 0.0, own)
 
