@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, ClassVar, Self
@@ -95,6 +95,32 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """
         with jobs(self.n_jobs):
             files.save(self._fitted.complete, path)
+
+    def export(
+        self, path: str | os.PathLike[str], *, table: str | None = None, keep: Sequence[str] = ()
+    ) -> None:
+        """Write the model in a form that runs without priory.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The extension sets the format: `.onnx` for any model that reads no text, `.sql` for
+            naive and augmented models, and `.bif` for those of them that are discrete. The file
+            appears whole or not at all.
+        table : str, optional
+            For SQL: the table or view that the query reads. By default it is `data`.
+        keep : sequence of str, optional
+            For SQL: the columns that the query gives beside its answers, such as a key. By
+            default they are those that the model reads.
+
+        Raises
+        ------
+        InputError
+            If the format cannot hold the model. The message names the columns in the way.
+        """
+        from priory.export import export
+
+        export(self.model_, path, table=table, keep=keep)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

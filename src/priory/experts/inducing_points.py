@@ -15,6 +15,7 @@ from priory.data.stored import require, require_finite, stored
 from priory.features.binned_table import Features
 from priory.kernels.arrays import Codes, Floats, Singles
 from priory.likelihoods.base import ByColumn, Scorer, Terms
+from priory.symbolic import Tensor
 
 Array = NDArray[np.floating[Any]]
 
@@ -61,6 +62,10 @@ class InducingPoints(Scorer[Singles]):
         for rows in self._blocks(len(cells)):
             scores[rows] += cauchy_kernel(cells[rows], self._probes, self.scale) @ self.weights
         scores -= self._baseline
+
+    def export(self, cells: Tensor) -> Tensor:
+        distances = (cells * self.scale).squared_distances(self.points * self.scale)
+        return (1 / (distances + 1)) @ self.weights - self._baseline
 
     @cached_property
     def _expansion(self) -> Floats:

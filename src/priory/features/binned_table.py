@@ -21,6 +21,7 @@ from priory.features.text.components import TextComponents
 from priory.features.views import CodeView, DenseView, Joined
 from priory.kernels.arrays import Bytes, Codes, Flags, Floats, Ints, Singles
 from priory.kernels.jit import kernel
+from priory.symbolic import Graph, Tensor
 
 MOST_INDICATORS = 24  # levels of one column that get a feature each
 _MOST_LEVELS = 62  # with codes for missing and rare, a tree holds a set of them in 64 bits
@@ -54,6 +55,10 @@ class ByteCodes(View[Bytes]):
             codes = codes.take(self.kept, axis=1)
         codes += 1
         return codes
+
+    def export(self, graph: Graph) -> Tensor:
+        codes: Tensor = graph.read(self.source)
+        return codes.take(self.kept) + 1
 
     def check(self, schema: Schema) -> None:
         self.source.check(schema)
@@ -131,6 +136,13 @@ class Features(DenseView):
         features = np.zeros((table.n_rows, self.n_features), np.float32)
         expand(table.read(self.codes), self.codes.starts, self.places, self.amounts, features)
         return features
+
+    def export(self, graph: Graph) -> Tensor:
+        cells = graph.read(self.codes) + self.codes.starts[:-1]
+        places, amounts = (
+            graph.look_up(table, cells).take(self.owners) for table in (self.places, self.amounts)
+        )
+        return places.equals(np.arange(self.n_features)).choose(amounts, 0)
 
     def check(self, schema: Schema) -> None:
         self.codes.check(schema)

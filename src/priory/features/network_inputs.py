@@ -19,6 +19,7 @@ from priory.features.numeric.standardized import Standardized
 from priory.features.text.tfidf import TextTerms
 from priory.features.views import CodeView, Joined
 from priory.kernels.arrays import Ints
+from priory.symbolic import Graph, Tensor
 
 _MOST_LEVELS = 2_000  # of a column
 _MOST_DENSE_INDICATORS = 512  # past this, a sparse product is faster and far smaller
@@ -107,6 +108,16 @@ class Inputs(View[Any]):
         indicators = np.zeros((len(codes), width + 1), np.uint8)
         np.put_along_axis(indicators, np.where(known, places, width), 1, axis=1)
         return indicators[:, :width]
+
+    def export(self, graph: Graph) -> Tensor:
+        pieces = [graph.read(self.numbers).amounts] if self.numbers.n_features else []
+        if len(self.flagged):
+            pieces.append(graph.numbers(self.flagged).is_missing().choose(1, 0))
+        if self.levels:
+            owners = np.repeat(np.arange(len(self.levels.sizes)), self.levels.sizes)
+            levels = np.arange(len(owners)) - self._starts[owners]
+            pieces.append(graph.read(self.levels).take(owners).equals(levels).choose(1, 0))
+        return graph.join(pieces)
 
     def check(self, schema: Schema) -> None:
         for part in self._parts:

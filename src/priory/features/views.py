@@ -14,6 +14,7 @@ from priory.data.schema import Schema
 from priory.data.stored import require, stored
 from priory.data.table import Table, View
 from priory.kernels.arrays import Codes, Ints, Singles
+from priory.symbolic import Graph, Tensor
 
 if TYPE_CHECKING:
     import polars as pl
@@ -77,6 +78,10 @@ class CodeView(View[Codes]):
         """For each column, values that have these codes."""
         raise NotImplementedError
 
+    def code_names(self) -> list[list[str]]:
+        """For each column, what each code stands for."""
+        raise NotImplementedError
+
 
 @stored("joined")
 @dataclass(frozen=True, eq=False)
@@ -96,6 +101,12 @@ class Joined(CodeView):
     def read(self, table: Table) -> Codes:
         codes = [table.read(part) for part in self.parts]
         return codes[0] if len(codes) == 1 else np.concatenate(codes, axis=1)
+
+    def export(self, graph: Graph) -> Tensor:
+        return graph.join([graph.read(part) for part in self.parts if len(part.columns)])
+
+    def code_names(self) -> list[list[str]]:
+        return [names for part in self.parts for names in part.code_names()]
 
     def decode(self, codes: Codes, rng: np.random.Generator) -> list[pl.Series]:
         cuts = np.cumsum([len(part.columns) for part in self.parts])[:-1]

@@ -20,6 +20,7 @@ from priory.likelihoods.base import ByColumn, Joint, Scorer, Step, Terms, log, m
 from priory.likelihoods.conditional import Conditional
 from priory.likelihoods.counts import Counts
 from priory.likelihoods.lookup import Lookup
+from priory.symbolic import IMPOSSIBLE, Tensor
 
 
 def hub_grid(codes: CodeView, hubs: Ints) -> Grid:
@@ -43,6 +44,15 @@ class Average(Lookup):
         by_hub[~used] = -np.inf
         peak = np.nan_to_num(by_hub.max(axis=1), neginf=0)
         scores += peak + log(np.exp(by_hub - peak[:, None]).sum(axis=1) / used.sum(axis=1)[:, None])
+
+    def export(self, cells: Tensor) -> Tensor:
+        hub_terms = np.flatnonzero(self.view.members[:, 1] < 0)
+        by_hub = self._exported_terms(cells).reshape(len(hub_terms), -1, self.table.shape[1]).sum(1)
+        used = (cells.take(hub_terms) > self.view.offsets[hub_terms]).choose(1, 0)
+        used = (used.sum().reshape(1) > 0).choose(used, 1).reshape(-1, 1)
+        by_hub = (used > 0).choose(by_hub, IMPOSSIBLE)
+        peak = by_hub.max()
+        return peak + ((by_hub - peak.reshape(1, -1)).exp().sum() / used.sum()).log()
 
     def terms(self, cells: Codes, chosen: Codes, rival: Codes, n_classes: int) -> list[Terms]:
         """The mean over hubs splits by column; how far their mixture is from it does not."""
@@ -78,6 +88,9 @@ class Averaged(Conditional):
         assert isinstance(scorer, Lookup)
         mean = Lookup(self.source, scorer.table / self._n_hubs)
         return Step(mean, parameters, log_prior / self._n_hubs)
+
+    def nodes(self, statistics: Counts, class_weights: Floats) -> None:
+        """A mixture of networks is not one network."""
 
     def sample(
         self, statistics: Counts, class_weights: Floats, index: Codes, rng: np.random.Generator

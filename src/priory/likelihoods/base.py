@@ -13,6 +13,7 @@ from priory.data.stored import require
 from priory.data.table import View
 from priory.errors import InputError
 from priory.kernels.arrays import Codes, Flags, Floats, Ints
+from priory.symbolic import Tensor
 
 if TYPE_CHECKING:
     import polars as pl
@@ -77,6 +78,10 @@ class Scorer(ABC, Generic[Cells]):
         """The same evidence, in fewer terms where all of them take long to work out."""
         return self
 
+    def export(self, cells: Any) -> Tensor:
+        """`evidence` as a (classes,) tensor, from what the view's `export` gave."""
+        raise NotImplementedError
+
     def edges(self) -> list[tuple[int, int]]:
         """The (parent, child) pairs of columns whose dependence is modeled."""
         return []
@@ -128,6 +133,15 @@ class Step(NamedTuple):
     log_prior: float
 
 
+class Node(NamedTuple):
+    """One column of a Bayesian network in which the class is a parent of every column."""
+
+    column: int
+    states: list[str]
+    parents: list[int]  # other columns
+    probabilities: Floats  # (each parent's states..., states, classes)
+
+
 class Factor(ABC, Generic[Cells, Stats]):
     """A likelihood for some columns, with its choices made: a frozen dataclass with `eq=False`.
 
@@ -171,6 +185,10 @@ class Factor(ABC, Generic[Cells, Stats]):
     ) -> Matrix | list[pl.Series]:
         """Draw the source's columns for rows of these classes."""
         raise InputError(f"the {type(self).__name__.lower()} likelihood cannot draw samples")
+
+    def nodes(self, statistics: Stats, class_weights: Floats) -> list[Node] | None:
+        """The columns as a discrete Bayesian network, if they are one."""
+        return None
 
     def check(self, schema: Schema, n_classes: int) -> None:
         self.source.check(schema)

@@ -10,7 +10,7 @@ from priory.data.labels import Labels
 from priory.data.stored import stored
 from priory.features.numeric.values import Values, ValueView
 from priory.kernels.arrays import Codes, Floats
-from priory.likelihoods.base import Factor, Step, ratio
+from priory.likelihoods.base import Factor, Node, Step, ratio
 from priory.likelihoods.counts import ROUNDING, Counts
 from priory.likelihoods.linear import Linear, finite_log, present_weight, sum_present
 
@@ -55,6 +55,11 @@ class Bernoulli(Factor[Values, Counts]):
     def allows(self, statistics: Counts, class_weights: Floats) -> bool:
         present = class_weights - (0 if statistics.missing is None else statistics.missing)
         return bool((statistics.dense <= present + 1e-9 * class_weights).all())
+
+    def nodes(self, statistics: Counts, class_weights: Floats) -> list[Node]:
+        ones = self.probabilities(statistics, class_weights)
+        columns = zip(self.source.columns.tolist(), np.stack([1 - ones, ones], 1), strict=True)
+        return [Node(column, ["0", "1"], [], table) for column, table in columns]
 
     def sample(
         self, statistics: Counts, class_weights: Floats, index: Codes, rng: np.random.Generator

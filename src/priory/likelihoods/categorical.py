@@ -14,7 +14,7 @@ from priory.data.stored import stored
 from priory.features.categorical.grid import Grid
 from priory.features.views import CodeView
 from priory.kernels.arrays import Codes, Floats, Ints
-from priory.likelihoods.base import Factor, Step, log, ratio
+from priory.likelihoods.base import Factor, Node, Step, log, ratio
 from priory.likelihoods.counts import Counts
 from priory.likelihoods.lookup import Lookup, count_cells, draw_codes, grouped
 
@@ -70,6 +70,11 @@ class Categorical(Factor[Codes, Counts]):
         probabilities = self.probabilities(statistics)
         logs = log(probabilities)
         return Step(self._lookup(logs), probabilities, self.alpha and self.alpha * logs.sum())
+
+    def nodes(self, statistics: Counts, class_weights: Floats) -> list[Node]:
+        tables = np.split(self.probabilities(statistics), offsets_of(self.source.sizes)[1:-1])
+        columns = zip(self.source.columns.tolist(), self.source.code_names(), tables, strict=True)
+        return [Node(column, states, [], table) for column, states, table in columns]
 
     def sample(
         self, statistics: Counts, class_weights: Floats, index: Codes, rng: np.random.Generator

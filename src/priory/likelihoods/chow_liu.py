@@ -17,6 +17,7 @@ from priory.likelihoods.base import Joint, Scorer, Terms, log, margin
 from priory.likelihoods.chow_liu_kernels import sum_out
 from priory.likelihoods.conditional import Conditional
 from priory.likelihoods.lookup import Lookup
+from priory.symbolic import IMPOSSIBLE, Tensor, finite
 
 
 @stored("tree tables")
@@ -58,6 +59,32 @@ class TreeTables(Scorer[Codes]):
     def evidence(self, cells: Codes, scores: Floats) -> None:
         self._present.evidence(cells, scores)
         self._add_gaps(cells, scores)
+
+    def export(self, cells: Tensor) -> Tensor:
+        """Every row passes messages from the leaves up, since a program cannot skip any."""
+        graph, grid, n_classes = cells.graph, self.view, self.probabilities.shape[1]
+        order, parents, offsets, places, _ = self._layout
+        codes: Tensor = graph.read(grid.codes)
+        below: dict[int, list[Tensor]] = {}  # (classes, levels) logs of what lies under a column
+        scores = graph.constant(np.zeros(n_classes))
+        for j in order[places[order] > 1].tolist():
+            table = self.probabilities[offsets[j] : offsets[j + 1]]
+            table = table.reshape(-1, places[j], n_classes)  # (parent's places, places, classes)
+            has_parent = len(table) > 1
+            table, code = table[has_parent:].transpose(1, 2, 0), codes.take([j])
+            if j in below:
+                levels = np.arange(places[j] - 1)
+                allowed = (code < 0).choose(0, code.equals(levels).choose(0, IMPOSSIBLE))
+                logs = sum(below[j], allowed.reshape(1, -1))
+                scores += (peak := logs.max(1))
+                message = ((logs - peak.reshape(-1, 1)).exp() @ table[1:].swapaxes(0, 1)).log()
+            else:
+                message = graph.look_up(finite(log(table)), code + 1).reshape(n_classes, -1)
+            if has_parent:
+                below.setdefault(int(parents[j]), []).append(message)
+            else:
+                scores += message.reshape(-1)
+        return scores
 
     def terms(self, cells: Codes, chosen: Codes, rival: Codes, n_classes: int) -> list[Terms]:
         terms = self._present.terms(cells, chosen, rival, n_classes)

@@ -16,7 +16,7 @@ from priory.data.schema import Schema
 from priory.data.stored import require, require_finite, stored
 from priory.features.categorical.grid import Grid
 from priory.kernels.arrays import Codes, Flags, Floats, Ints
-from priory.likelihoods.base import Factor, Scorer, Step, log, ratio
+from priory.likelihoods.base import Factor, Node, Scorer, Step, log, ratio
 from priory.likelihoods.counts import Counts
 from priory.likelihoods.lookup import Lookup, count_cells, draw_codes, grouped
 
@@ -118,6 +118,19 @@ class Conditional(Factor[Codes, Counts]):
 
     def held(self, labeled: Counts, pooled: Counts, pooled_weight: Floats) -> Self:
         return replace(self, targets=tuple(table for table, _ in self._smoothed(labeled))[:-1])
+
+    def nodes(self, statistics: Counts, class_weights: Floats) -> list[Node] | None:
+        probabilities, codes = self.probabilities(statistics), self.source.codes
+        columns, states = codes.columns.tolist(), codes.code_names()
+        return [
+            Node(
+                columns[child],
+                states[child],
+                [columns[parent] for parent in reversed(parents) if parent >= 0],
+                self.table(probabilities, term),
+            )
+            for term, (child, *parents) in enumerate(self.source.members.tolist())
+        ]
 
     def sample(
         self, statistics: Counts, class_weights: Floats, index: Codes, rng: np.random.Generator

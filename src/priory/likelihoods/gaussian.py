@@ -29,6 +29,7 @@ from priory.likelihoods.gaussian_kernels import (
 )
 from priory.likelihoods.linear import row_sums
 from priory.likelihoods.moments import Moments
+from priory.symbolic import Tensor
 
 _LEAST_VARIANCE = 1e-18  # as a share of the column's own; it matters only at alpha=0
 _TILE_ROWS = 120  # not a power of two, whose multiples would compete for the same cache lines
@@ -68,6 +69,11 @@ class Normals(Scorer[Matrix]):
         tile = np.empty((cells.shape[1] + 1, min(len(cells), _TILE_ROWS)))
         if not gaussian_evidence(cells, self.mean, self.scale, self.peak, tile, scores):
             _usable(cells, self.view.columns)
+
+    def export(self, cells: Tensor) -> Tensor:
+        values = cells.reshape(-1, 1)
+        distances = ((values - self.mean) * self.scale).square()
+        return values.is_missing().choose(0, distances * -1 + self.peak).sum()
 
     def terms(self, cells: Matrix, chosen: Codes, rival: Codes, n_classes: int) -> list[Terms]:
         if not isinstance(cells, Sparse):

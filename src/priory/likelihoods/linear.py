@@ -13,13 +13,14 @@ from priory.data.schema import Schema
 from priory.data.sparse import Sparse, offsets_of
 from priory.data.stored import require, require_finite, stored
 from priory.data.table import for_kernels
-from priory.features.numeric.values import Matrix, Values, ValueView
+from priory.features.numeric.values import ExportedValues, Matrix, Values, ValueView
 from priory.kernels import linear
 from priory.kernels.arrays import Codes, Floats
 from priory.kernels.softmax import add_multiples, add_to_rows
 from priory.likelihoods import bits
 from priory.likelihoods.base import ByCell, ByColumn, ByWord, Joint, Scorer, Terms, margin
 from priory.likelihoods.counts import Counts, zeros
+from priory.symbolic import IMPOSSIBLE, Tensor
 
 DENSE_CELLS = 2**22  # features times classes; past this, sums of sparse rows stay sparse
 
@@ -130,6 +131,16 @@ class Linear(Scorer[Values]):
                 add_product(cells.missing, -self.at_zero, scores)
         if self.barrier is not None:
             scores += self._barred(cells, scores.shape[1])
+
+    def export(self, cells: ExportedValues) -> Tensor:
+        scores = cells.amounts @ self.dense_weights()
+        if self.at_zero is not None:
+            scores += self.at_zero.sum(axis=0)
+            if cells.missing is not None:
+                scores -= cells.missing @ self.at_zero
+        if self.barrier is not None:
+            scores += (self.barrier.export(cells) > 0).choose(IMPOSSIBLE, 0)
+        return scores
 
     def _barred(self, cells: Values, n_classes: int) -> Floats:
         assert self.barrier is not None

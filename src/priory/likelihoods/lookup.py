@@ -14,6 +14,7 @@ from priory.kernels import tables
 from priory.kernels.arrays import Codes, Floats
 from priory.likelihoods.base import ByColumn, Scorer, Terms
 from priory.likelihoods.counts import zeros
+from priory.symbolic import Tensor, finite
 
 
 def count_cells(cells: Codes, n_cells: int, labels: Labels) -> Floats:
@@ -60,6 +61,13 @@ class Lookup(Scorer[Codes]):
 
     def evidence(self, cells: Codes, scores: Floats) -> None:
         tables.gather(cells, self.table, scores)
+
+    def export(self, cells: Tensor) -> Tensor:
+        return self._exported_terms(cells).sum()
+
+    def _exported_terms(self, cells: Tensor) -> Tensor:
+        """(terms, classes)."""
+        return cells.graph.look_up(finite(self.table), cells, self.view.offsets)
 
     def terms(self, cells: Codes, chosen: Codes, rival: Codes, n_classes: int) -> list[Terms]:
         nats = np.empty(cells.shape)

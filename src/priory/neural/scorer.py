@@ -13,6 +13,7 @@ from priory.features.network_inputs import Inputs
 from priory.kernels.arrays import Codes, Floats
 from priory.likelihoods.base import Joint, Scorer, Terms, margin
 from priory.parallel import spans
+from priory.symbolic import Tensor
 
 _UNITS_AT_ONCE = 2**16  # rows times the widest hidden layer, which then stays in cache
 
@@ -35,6 +36,17 @@ class Neural(Scorer[Any]):
         step = max(_UNITS_AT_ONCE // max(self.network.sizes[1:]), 256)
         for start, stop in spans(len(scores), step):
             scores[start:stop] += self._in_doubles.forward(cells[start:stop])[0]
+
+    def export(self, cells: Tensor) -> Tensor:
+        network, units = self.network, cells
+        for layer, weights in enumerate(network.weights):
+            if layer:
+                is_rectified = network.activation == "relu"
+                units = units.apply("maximum", 0) if is_rectified else units.apply("sigmoid")
+            units @= weights
+            if network.biases:
+                units += network.biases[layer]
+        return units
 
     def terms(self, cells: Any, chosen: Codes, rival: Codes, n_classes: int) -> list[Terms]:
         self.evidence(cells, scores := np.zeros((len(chosen), n_classes)))

@@ -8,11 +8,22 @@ import numpy as np
 
 from priory.data.schema import Schema
 from priory.data.stored import require, require_finite, require_offsets, require_within, stored
-from priory.experts.boosting.kernels import CHILD, COLUMN, NODE_BYTES, add_trees, trace_trees
+from priory.experts.boosting.kernels import (
+    BITS,
+    BY_SET,
+    CHILD,
+    COLUMN,
+    LOW,
+    NODE_BYTES,
+    WIDTH,
+    add_trees,
+    trace_trees,
+)
 from priory.features.binned_table import ByteCodes
-from priory.kernels.arrays import Bytes, Codes, Floats, Ints, Singles
+from priory.kernels.arrays import Bytes, Codes, Flags, Floats, Ints, Singles
 from priory.likelihoods.base import ByColumn, Scorer, Terms
 from priory.parallel import spans
+from priory.symbolic import Tensor
 
 _MOST_EDGES = 20
 _CELLS_AT_ONCE = 2**16  # their terms stay in cache
@@ -31,6 +42,30 @@ class Trees(Scorer[Bytes]):
     def evidence(self, cells: Bytes, scores: Floats) -> None:
         columns, leaves = np.ascontiguousarray(cells.T), np.empty(len(cells), np.uint8)
         add_trees(columns, self.nodes, self.offsets, self.values, leaves, scores)
+
+    def export(self, cells: Tensor) -> Tensor:
+        """All trees take a step at a time, for as long as the deepest needs. A leaf stays put."""
+        graph, child = cells.graph, self.nodes[:, CHILD]
+        roots = np.repeat(self.offsets[:-1], np.diff(self.offsets))
+        first = np.where(child > 0, roots + child, np.arange(len(child)))
+        tests, test_of = self._tests()
+        nodes, inner = graph.constant(self.offsets[:-1].astype(np.float64)), self.offsets[:-1]
+        while len(inner := inner[child[inner] > 0]):
+            codes = graph.pick(cells, graph.look_up(self.nodes[:, COLUMN], nodes))
+            beyond = graph.look_up(tests.ravel(), graph.look_up(256 * test_of, nodes) + codes)
+            nodes = graph.look_up(first, nodes) + beyond
+            inner = np.unique([first[inner], first[inner] + 1])
+        return graph.look_up(self.values, nodes).sum()
+
+    def _tests(self) -> tuple[Flags, Ints]:
+        """For each distinct test, the codes that go to the second child; and each node's test."""
+        rules = self.nodes.copy()
+        rules[:, COLUMN], rules[:, CHILD] = 0, rules[:, CHILD] > 0
+        rules, test_of = np.unique(rules, axis=0, return_inverse=True)
+        low, codes = rules[:, LOW, None], np.arange(256, dtype=np.uint8)
+        in_set = np.unpackbits(rules[:, BITS:], axis=1, bitorder="little")[:, codes % 64]
+        beyond = np.where(low == BY_SET, in_set == 0, codes - low > rules[:, WIDTH, None])
+        return beyond & (rules[:, CHILD, None] > 0), test_of.ravel()
 
     def terms(self, cells: Bytes, chosen: Codes, rival: Codes, n_classes: int) -> list[Terms]:
         nats, width = np.empty(cells.shape), cells.shape[1] + -cells.shape[1] % 8  # whole vectors

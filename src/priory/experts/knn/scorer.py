@@ -14,6 +14,7 @@ from priory.experts.knn.kernels import FEATURES_A_PASS, TILE, class_contrasts, c
 from priory.features.binned_table import Features
 from priory.kernels.arrays import Codes, Floats, Ints, Singles
 from priory.likelihoods.base import ByColumn, Scorer, Terms, margin
+from priory.symbolic import Tensor
 
 
 @stored("neighbors")
@@ -62,6 +63,14 @@ class Neighbors(Scorer[Singles]):
     def evidence(self, cells: Singles, scores: Floats) -> None:
         rows = self._placed(cells.take(self.features, axis=1))
         scores += self._lifts(self._tally(rows)[0])
+
+    def export(self, cells: Tensor) -> Tensor:
+        rows = cells.take(self.features) * self.scale
+        distances = rows.squared_distances(self.points * self.scale) + self.softness
+        members = np.repeat(np.eye(len(self._overall)), np.diff(self.offsets), axis=0)
+        sums = (1 / distances.square().square()) @ (members * self.votes[:, None])
+        shares = sums / (sums.sum().reshape(1) + 1e-100)
+        return ((shares + self.floor) / (self._overall + self.floor)).log() * self.weight
 
     def terms(self, cells: Singles, chosen: Codes, rival: Codes, n_classes: int) -> list[Terms]:
         """Were all points at one typical distance, there would be no evidence. Each point's

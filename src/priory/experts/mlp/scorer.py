@@ -14,6 +14,7 @@ from priory.features.binned_table import Features
 from priory.kernels.arrays import Codes, Floats, Singles
 from priory.likelihoods.base import ByColumn, Scorer, Terms
 from priory.parallel import spans
+from priory.symbolic import Tensor
 
 _ROWS_AT_ONCE = 256  # their units stay in cache
 
@@ -51,6 +52,15 @@ class Perceptrons(Scorer[Singles]):
         for start, stop in spans(len(cells), _ROWS_AT_ONCE):
             top = self._sums(cells[start:stop])[-1]
             scores[start:stop] += (np.maximum(top, 0, out=top) @ self._outputs).sum(axis=0)
+
+    def export(self, cells: Tensor) -> Tensor:
+        outputs = []
+        for network, last in enumerate(self._outputs):
+            units = cells
+            for weights, bias in self._layers:
+                units = (units @ weights[network] + bias[network, 0]).apply("maximum", 0)
+            outputs.append(units @ last)
+        return sum(outputs[1:], outputs[0])
 
     def terms(self, cells: Singles, chosen: Codes, rival: Codes, n_classes: int) -> list[Terms]:
         """Shrikumar et al.'s DeepLIFT: each unit counts at its slope between center and row."""

@@ -14,6 +14,7 @@ from priory.experts.attribution import log_slope
 from priory.features.binned_table import Features
 from priory.kernels.arrays import Codes, Floats, Ints, Singles
 from priory.likelihoods.base import ByColumn, Scorer, Terms
+from priory.symbolic import Tensor
 
 
 @stored("student")
@@ -51,6 +52,12 @@ class StudentDensities(Scorer[Singles]):
             surprises = self._surprises(cells[rows])
             distances = np.log1p(np.vecdot(surprises, surprises) / self.freedom)
             scores[rows] += self.weight * (self._flat[2] - self._power * distances)
+
+    def export(self, cells: Tensor) -> Tensor:
+        slopes, intercepts, peaks = self._flat
+        surprises = cells.take(self.features) @ slopes + intercepts
+        distances = surprises.square().reshape(*self.log_precisions.shape).sum(1) / self.freedom
+        return ((distances + 1).log() * -self._power + peaks) * self.weight
 
     def terms(self, cells: Singles, chosen: Codes, rival: Codes, n_classes: int) -> list[Terms]:
         """Both classes' squared surprises count at the slope of the logarithm between them."""

@@ -15,6 +15,7 @@ from priory.data.table import Table, View
 from priory.features.views import CodeView
 from priory.kernels.arrays import Codes, Ints
 from priory.kernels.tables import locate, shift
+from priory.symbolic import Graph, Tensor
 
 
 @stored("grid")
@@ -90,6 +91,12 @@ class Grid(View[Codes]):
         else:
             locate(codes, members, strides, firsts, cells)
         return cells
+
+    def export(self, graph: Graph) -> Tensor:
+        members, strides, firsts = self._steps
+        codes: Tensor = graph.read(self.codes)
+        steps = [codes.take(each) * stride for each, stride in zip(members, strides, strict=True)]
+        return sum(steps[1:], steps[0] + firsts)
 
     def width(self, table: Table) -> int:
         return max(len(self.members), len(self.codes.columns))

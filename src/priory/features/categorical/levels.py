@@ -19,12 +19,14 @@ from priory.data.sparse import offsets_of
 from priory.data.stored import require, require_offsets, require_shape, stored
 from priory.data.string_lookup import MISSING, Words
 from priory.data.table import Table
-from priory.data.typer.spellings import Spellings
+from priory.data.typer.notation import Notation
+from priory.data.typer.spellings import TRUTHS, Spellings
 from priory.errors import InputError, LimitError
 from priory.features.views import CodeView, Keyed
 from priory.kernels import encode
 from priory.kernels.arrays import Codes, Flags, Floats, Ints
 from priory.parallel import in_order, run_all
+from priory.symbolic import Graph, Tensor
 
 _LONGEST_RUN = 256  # whole numbers in a range this short are listed without being looked for
 _EXACT_INTEGERS = 2.0**53
@@ -116,6 +118,24 @@ class Levels(CodeView, Keyed):
             self._lookups[key] = _Lookup(self, stringy)
         return self._lookups[key].read(table)
 
+    def export(self, graph: Graph) -> Tensor:
+        stringy = graph.schema.strings[self.columns]
+        lookup, parts = _Lookup(self, stringy), []
+        if len(lookup.number_columns):
+            parts.append(lookup.export_numbers(graph))
+        columns, missing = lookup.string_columns.tolist(), lookup.string_missing.tolist()
+        for column, words, blank in zip(columns, lookup.words, missing, strict=True):
+            codes = _spelled_codes(words, graph.schema.notations.get(column))
+            codes = {cell: blank if code == MISSING else code for cell, code in codes.items()}
+            parts.append(graph.words(column, codes, blank))
+        return graph.join(parts).take(lookup.order)
+
+    def code_names(self) -> list[list[str]]:
+        pairs = zip(self.strings.to_list(), self.numbers.tolist(), strict=True)
+        names = [repr(number).removesuffix(".0") if s is None else s for s, number in pairs]
+        runs = pairwise(self.offsets.tolist())
+        return [names[start:stop] + ["missing"] * self.missing_level for start, stop in runs]
+
     def decode(self, codes: Codes, rng: np.random.Generator) -> list[pl.Series]:
         def column(codes: Codes, start: int, stop: int) -> pl.Series:
             strings = self.strings[start:stop]
@@ -179,6 +199,30 @@ class _Lookup:
             floats = values.astype(np.float64, copy=False)
             encode.search_codes(floats, self.marks, self.offsets, True, self.number_missing, codes)
         return codes
+
+    def export_numbers(self, graph: Graph) -> Tensor:
+        values = graph.numbers(self.number_columns)
+        reached = graph.search(values, self.marks, self.offsets)
+        # Each column's levels follow one that no value equals.
+        levels = np.insert(self.marks, self.offsets[:-1], np.nan)
+        starts = offsets_of(self.sizes + 1)
+        nearest = graph.look_up(levels, reached + starts[:-1], starts)
+        codes = values.equals(nearest).choose(reached - 1, -1)
+        return values.is_missing().choose(self.number_missing, codes)
+
+
+def _spelled_codes(words: Words, notation: Notation | None) -> dict[str, int]:
+    """The codes of the words, and of the other spellings that can be listed in advance."""
+    levels: list[str] = words.strings.to_list()
+    codes = {level: code for code, level in enumerate(levels)}
+    if notation is None:
+        return codes
+    cases = (str.lower, str.upper, str.title, str.capitalize)
+    others = [case(cell) for cell in (*levels, *TRUTHS) for case in cases] + [*notation.missing]
+    found = zip(others, words.by_value(others, notation), strict=True)
+    # A database may hold the code 00123 as a number.
+    unpadded = {level.lstrip("0") or "0": code for level, code in codes.items() if notation.digits}
+    return unpadded | {cell: code for cell, code in found if code != -1} | codes
 
 
 def column_ranges(table: Table, columns: Ints) -> tuple[Floats, Floats, Flags]:

@@ -18,6 +18,7 @@ from priory.features.views import CodeView
 from priory.kernels.arrays import Codes, Floats, Ints
 from priory.kernels.encode import search_codes
 from priory.parallel import run_all
+from priory.symbolic import Graph, Tensor
 
 
 @stored("bins")
@@ -64,6 +65,19 @@ class Bins(CodeView):
         codes = np.empty(values.shape, np.int32)
         search_codes(values, self.edges, self.offsets, False, self._missing, codes)
         return codes
+
+    def export(self, graph: Graph) -> Tensor:
+        values = graph.numbers(self.columns)
+        codes = graph.search(values, self.edges, self.offsets)
+        return values.is_missing().choose(self._missing, codes)
+
+    def code_names(self) -> list[list[str]]:
+        def of_column(edges: Floats) -> list[str]:
+            ends = [repr(edge).removesuffix(".0") for edge in edges.tolist()]
+            names = [f"below {ends[0]}", *(f"from {end}" for end in ends)] if ends else ["any"]
+            return names + ["missing"] * self.missing_level
+
+        return list(map(of_column, np.split(self.edges, self.offsets[1:-1])))
 
     def decode(self, codes: Codes, rng: np.random.Generator) -> list[pl.Series]:
         assert self.typical is not None

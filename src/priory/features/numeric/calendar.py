@@ -12,6 +12,7 @@ from priory.data.stored import require, stored
 from priory.data.table import Table
 from priory.features.views import CodeView
 from priory.kernels.arrays import Codes, Ints
+from priory.symbolic import Graph, Tensor
 
 _SIZES = (24, 7, 31, 12)
 _LATEST = 1e15  # seconds; NumPy's dates overflow not far beyond
@@ -45,3 +46,18 @@ class Calendar(CodeView):
         parts = np.stack([hour, (days + 3) % 7, day, months.astype(np.int64) % 12], axis=2)
         parts[~known] = -1
         return parts.reshape(len(parts), len(self.columns)).astype(np.int32, order="C")
+
+    def export(self, graph: Graph) -> Tensor:
+        """The day and the month by Hinnant's `civil_from_days`, whose years start in March."""
+        seconds = graph.numbers(self.dates).reshape(-1, 1)
+        known = seconds.square() < _LATEST**2
+        seconds = known.choose(seconds, 0)
+        hours = (seconds < 0).choose((seconds * -1) // 1 * -1, seconds) // 3600
+        days = hours // 24
+        of_era = (days + 719_468) % 146_097
+        year = (of_era - of_era // 1460 + of_era // 36_524 - of_era // 146_096) // 365
+        of_year = of_era - (year * 365 + year // 4 - year // 100)
+        month = (of_year * 5 + 2) // 153
+        parts = hours % 24, (days + 3) % 7, of_year - (month * 153 + 2) // 5, (month + 2) % 12
+        codes = graph.join([known.choose(part, -1).reshape(-1) for part in parts])
+        return codes.take(np.arange(len(self.columns)).reshape(len(_SIZES), -1).T.ravel())

@@ -10,8 +10,9 @@ from priory.data.schema import Schema
 from priory.data.sparse import Sparse
 from priory.data.stored import require, require_finite, stored
 from priory.data.table import Table
-from priory.features.numeric.values import Values, ValueView, bounded
+from priory.features.numeric.values import ExportedValues, Values, ValueView, bounded
 from priory.kernels.arrays import Floats, Ints
+from priory.symbolic import Graph, Tensor
 
 _SURVEY_ROWS = 500
 
@@ -60,6 +61,14 @@ class Scaled(ValueView):
             spread = self.spread[matrix.indices]
             return Values(matrix.with_values(_tamed(matrix.values, spread, self.limit)))
         return Values(_tamed(table.numbers(self.columns) - self.center, self.spread, self.limit))
+
+    def export(self, graph: Graph) -> ExportedValues:
+        values = graph.numbers(self.columns)
+        amounts = self._bent((values - self.center) / self.spread).clip(-self.limit, self.limit)
+        return ExportedValues(values.is_missing().choose(0, amounts))
+
+    def _bent(self, distances: Tensor) -> Tensor:
+        return distances.apply("asinh")
 
     def check(self, schema: Schema) -> None:
         super().check(schema)

@@ -14,6 +14,7 @@ from priory.features.numeric.scaled import Scaled
 from priory.features.numeric.values import Values, bounded
 from priory.kernels.arrays import Floats, Ints, Singles
 from priory.kernels.jit import kernel
+from priory.symbolic import Tensor
 
 _FARTHEST = 12.0  # spreads from the center
 _SURVEY_CELLS = 2**17
@@ -45,6 +46,9 @@ class Standardized(Scaled):
         scores = np.empty((table.n_rows, len(self.columns)), np.float32)
         standardize(table.numbers(self.columns), self.center, self.spread, self.limit, scores)
         return Values(scores)
+
+    def _bent(self, distances: Tensor) -> Tensor:
+        return distances
 
 
 def _tame_moments(values: Floats) -> tuple[Floats, Floats]:

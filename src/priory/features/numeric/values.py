@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from priory.data.stored import stored
 from priory.data.table import Table, View
 from priory.errors import CellError
 from priory.kernels.arrays import Floats, Ints
+from priory.symbolic import Graph, Tensor
 
 if TYPE_CHECKING:
     import polars as pl
@@ -33,6 +34,13 @@ class Values:
 
     def __getitem__(self, rows: slice | Ints) -> Values:
         return Values(self.amounts[rows], None if self.missing is None else self.missing[rows])
+
+
+class ExportedValues(NamedTuple):
+    """As `Values`."""
+
+    amounts: Tensor
+    missing: Tensor | None = None
 
 
 class ValueView(View[Values]):
@@ -64,6 +72,9 @@ class Measurements(View[Matrix]):
     def read(self, table: Table) -> Matrix:
         return table.values(self.columns)
 
+    def export(self, graph: Graph) -> Tensor:
+        return graph.numbers(self.columns)
+
     def width(self, table: Table) -> int:
         return min(table.width, len(self.columns))
 
@@ -87,6 +98,13 @@ class Amounts(ValueView):
         amounts = np.minimum(np.where(missing, 0, cells), _LARGEST)
         return Values(like(matrix, amounts), like(matrix, missing) if missing.any() else None)
 
+    def export(self, graph: Graph) -> ExportedValues:
+        """An exported model cannot refuse a negative count, so the row gets no probabilities."""
+        values = graph.numbers(self.columns)
+        missing = values.is_missing()
+        amounts = missing.choose(0, (values < 0).choose(np.nan, values))
+        return ExportedValues(amounts, missing.choose(1, 0))
+
 
 @stored("presence")
 @dataclass(frozen=True, eq=False)
@@ -100,6 +118,10 @@ class Presence(ValueView):
         cells = entries(matrix)
         blanks = cells.dtype.kind == "f" and cells.size and np.isnan(cells.max())
         return Values(like(matrix, cells > 0), like(matrix, np.isnan(cells)) if blanks else None)
+
+    def export(self, graph: Graph) -> ExportedValues:
+        values = graph.numbers(self.columns)
+        return ExportedValues((values > 0).choose(1, 0), values.is_missing().choose(1, 0))
 
 
 _LARGEST = np.float64(1e140)  # sums and squares of larger numbers would overflow
