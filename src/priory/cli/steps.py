@@ -23,7 +23,7 @@ from priory.data.labels import class_series
 from priory.data.source import Sample, Source
 from priory.data.table import Table
 from priory.errors import InputError
-from priory.features.vectors.encoders import watching
+from priory.features.vectors.encoders import open_encoder, watching
 from priory.io.cluster import connected
 from priory.io.files import Batch, DataFile, Reading, write
 from priory.io.files.file_format import Origin
@@ -93,6 +93,8 @@ def open_to_train(
     if not file.features and not file.rows.sparse:
         shared = " that the rows to fill have too" if new else ""
         raise InputError(f"{file.title} has no column to learn from{shared} besides {file.label!r}")
+    if training.encoder:  # now, while a download can show its own progress
+        open_encoder(training.encoder)
     return file
 
 
@@ -121,9 +123,8 @@ def learning(
         if training.weight:
             column = file.names.find(training.weight)
             source = source.mapped(partial(Sample.weighted_by, column=column))
-        source = (how := recipe(file, training)).widened(source)
+        source = recipe(file, training).widened(source)
         update(doing := task, None)
-        how.known(source)  # a download shows its own progress
 
         def encoded(done: float) -> None:
             update(*(("Encoding the texts", done) if done < 1 else (task, None)))

@@ -12,6 +12,7 @@ import numpy as np
 from priory.data.class_names import descriptions
 from priory.data.folds import FoldPlan
 from priory.data.labels import Labels
+from priory.data.messages import note
 from priory.data.source import Sample, Source
 from priory.features.vectors.encoders import Reference, open_encoder
 from priory.features.vectors.views import text_columns
@@ -34,6 +35,8 @@ class Known(NamedTuple):
     def of(cls, source: Source, classes: Any = None, encoder: Any = None) -> Known:
         """From the parameters of `Classifier`. Without a text, no encoder is fetched."""
         is_needed = encoder is not None and len(text_columns(source.schema))
+        if encoder is not None and not is_needed:
+            note("No column holds text, so the encoder is not used.")
         return cls(
             open_encoder(encoder).reference if is_needed else None,
             None if classes is None else descriptions(classes, source.classes),

@@ -70,6 +70,8 @@ class AnchorGraph:
         # A model keeps the anchors, so each is the plain mean of several rows.
         anchors = unit_length((members @ points)[members.sum(axis=1) >= GROUP_SIZE])
         linked = links(points, anchors)
+        if not onward:
+            return cls(anchors, linked[:n_labeled], np.eye(len(anchors), dtype="f"), balance)
         steps = (linked.T @ linked).toarray()
         np.fill_diagonal(steps, 0)
         scales = (steps.sum(axis=1) + 1e-3) ** -0.5

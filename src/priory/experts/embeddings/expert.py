@@ -31,11 +31,11 @@ class Embeddings(Expert):
     neighbors_prior: float = 0.5
     further_prior: float = 0.1  # of the ridge on each further pooling
     penalty: float = 2.0
-    ridge: float = 1.0
+    ridge: float = 3.0
     further_ridge: float = 0.3
-    steepness: float = 0.5  # an axis's penalty goes by its variance to minus this power
+    steepness: float = 1.0  # an axis's penalty goes by its variance to minus this power
     n_anchors: int = 1_000
-    rows_an_anchor: int = 4
+    rows_an_anchor: int = 6
     onward: float = 0.8
     balance: float = 0.5
     min_unlabeled: float = 0.25  # for each labeled row; with fewer, EM adds nothing

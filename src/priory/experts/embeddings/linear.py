@@ -32,7 +32,7 @@ def one_hot(labels: Labels) -> Singles:
 
 def fit_ridge(points: Singles, labels: Labels, plan: FoldPlan, penalties: Floats) -> Plane:
     """Least squares on the classes' indicators, whose leave-one-out scores need no refit."""
-    from scipy.linalg import cholesky, solve_triangular
+    from scipy.linalg import cholesky, lapack
 
     points = np.c_[points, np.ones(len(points), np.float32)]
     ridge, solutions = np.diag(np.append(penalties, 1)), []
@@ -45,10 +45,11 @@ def fit_ridge(points: Singles, labels: Labels, plan: FoldPlan, penalties: Floats
 
     def left_out(known: Labels, rows: Ints) -> Singles:
         gone = np.flatnonzero(known.weight != labels.weight)
-        lower = cholesky(whole - products(labels, gone), lower=True).astype(np.float32)
-        targets = solve_triangular(lower, points.T @ one_hot(known), lower=True)
-        solutions.append(solve_triangular(lower, targets, lower=True, trans="T"))
-        whitened = solve_triangular(lower, points[rows].T, lower=True, check_finite=False).T
+        upper = cholesky(whole - products(labels, gone) if len(gone) else whole)
+        whitening = lapack.dtrtri(upper)[0].astype(np.float32)
+        targets = whitening.T @ (points.T @ one_hot(known))
+        solutions.append(whitening @ targets)
+        whitened = points[rows] @ whitening
         squares = np.vecdot(whitened, whitened)[:, None]
         leverage = np.minimum(squares * known.weight[rows, None], 0.999).astype(np.float32)
         return np.asarray((whitened @ targets - squares * one_hot(known[rows])) / (1 - leverage))

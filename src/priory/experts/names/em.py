@@ -46,6 +46,7 @@ class NamesEM:
     first_matching: int = 4  # the round; before it, the clusters have no shape of their own
     vector_weight: float = 0.5  # against 1 for the words
     few_rows: float = 5.0  # a class; with fewer, the names count for more than the clusters
+    loyalty: float = 2.0  # the power by which a cluster goes to the name most at home in it
     stray: float = 0.05  # the share of a name's matches that fall anywhere
     modesty: float = 0.62  # the mean confidence, from that of a blind guess (0) to certainty (1)
     em: EMSettings = field(default_factory=lambda: EMSettings(growth=5.0))
@@ -97,7 +98,7 @@ class NamesEM:
                 shares, found, sizes = shares[:, order], found[order], sizes[order]
                 balancer.factors[0, :n_classes] = balancer.factors[0, order]
             if step:
-                homes = found**2 + 1e-12
+                homes = found**self.loyalty + 1e-12
                 balancer.expected[0, :n_classes] = sizes / homes.sum(axis=1) @ homes + 1
             shares *= min(n_classes / n_rows * self.em.growth**step, 1)
         return scores, np.log(balancer.factors[0, :n_classes].clip(1e-6), dtype=np.float64)

@@ -25,11 +25,13 @@ from priory.kernels.arrays import Singles
 from priory.parallel import in_order, jobs
 
 _CACHE_BYTES = 2**28  # for each encoder; some 150,000 texts of "english"
-_BYTES_AN_ENTRY = 200  # besides its vector
+_BYTES_AN_ENTRY, _LONGEST_KEY = 300, 200  # besides its vector
 _KEPT_ENCODERS = 2  # of each kind, with their caches, after the last model of theirs is gone
 _TEXTS_A_TASK, _TEXTS_A_CALL = 16, 1_024  # on one of our threads, and for the caller's object
 _PROBE = "The 3 parcels were late, so she asked for a refund."
 _SAME = 0.995  # the least cosine between one encoder's vectors on two machines
+
+_Key = str | bytes
 
 _watcher: ContextVar[Callable[[float], None] | None] = ContextVar("watcher", default=None)
 
@@ -49,7 +51,7 @@ class Encoder:
 
     def __init__(self, given: Any, network: Network | None = None) -> None:
         self.given, self._network = given, network  # a name, or an object with `encode`
-        self._cache: OrderedDict[bytes, bytes] = OrderedDict()
+        self._cache: OrderedDict[_Key, bytes] = OrderedDict()
         self._lock = threading.Lock()
         # The caller's object may not bear two threads at once.
         self._turn: AbstractContextManager[Any] = nullcontext() if network else threading.Lock()
@@ -65,19 +67,19 @@ class Encoder:
         return reference
 
     def __call__(self, texts: Sequence[str | None]) -> Singles:
-        keys = [_key(text) if text and not text.isspace() else b"" for text in texts]
+        keys = list(map(_key, texts))
         with self._turn:
             with self._lock:
                 found = {key: self._cache[key] for key in keys if key in self._cache}
                 for key in found:
                     self._cache.move_to_end(key)
-            found[b""] = bytes(2 * self.probe.size)
+            found[""] = bytes(2 * self.probe.size)
             new = {key: text for key, text in zip(keys, texts, strict=True) if key not in found}
             found.update(self._learned(list(new), list(map(str, new.values()))))
         halves = np.frombuffer(b"".join(map(found.__getitem__, keys)), np.float16)
         return halves.astype(np.float32).reshape(len(keys), *self.probe.shape)
 
-    def _learned(self, keys: list[bytes], texts: list[str]) -> dict[bytes, bytes]:
+    def _learned(self, keys: list[_Key], texts: list[str]) -> dict[_Key, bytes]:
         step, watcher = _TEXTS_A_TASK if self._network else _TEXTS_A_CALL, _watcher.get()
         tasks = [texts[start : start + step] for start in range(0, len(texts), step)]
         vectors: list[bytes] = []
@@ -109,7 +111,12 @@ class Encoder:
         return open_encoder, (self.given, False)  # without the cache
 
 
-def _key(text: str) -> bytes:
+def _key(text: str | None) -> _Key:
+    """A short text is its own key, which is quicker. All blank ones are alike."""
+    if not text or text.isspace():
+        return ""
+    if len(text) <= _LONGEST_KEY:
+        return text
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
 
 

@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from priory.data.messages import note
 from priory.errors import InputError
 
 # all-MiniLM-L6-v2 (Reimers and others, Apache 2.0), as Xenova exported it with 8-bit weights.
@@ -80,6 +81,7 @@ def _download(hub: Any, name: str, repository: str, revision: str | None) -> str
         if (network := _preferred(files)) is not None and TOKENIZER in files:
             # A large network keeps its weights in further files, whose names start with its own.
             wanted = [file for file in files if file in _SETTINGS or file.startswith(network)]
+            note(f"Downloading {repository} from the model hub. Later runs need no network.")
             for file in [*wanted, TOKENIZER]:
                 path: str = hub.hf_hub_download(repository, file, revision=revision)
             return path
