@@ -123,7 +123,7 @@ def learning(
         if training.weight:
             column = file.names.find(training.weight)
             source = source.mapped(partial(Sample.weighted_by, column=column))
-        source = recipe(file, training).widened(source)
+        source = (how := recipe(file, training)).widened(source)
         update(doing := task, None)
 
         def encoded(done: float) -> None:

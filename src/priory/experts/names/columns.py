@@ -111,6 +111,9 @@ class Meanings:
         self.first, self.hold = np.float32(2 * unit), np.float32((_HOLD_BY_VECTORS + hold) * unit)
         softmax(hits := 3 * unit * self.matches.astype(np.float64))
         self.hits = hits.astype(np.float32)
+        # Taking out the center takes out the largest class, so it is put back for this count.
+        nearest = (self.matches + self.space.center @ self.named).argmax(axis=1)
+        self.sizes = np.bincount(nearest[main.any(axis=1)], minlength=len(names))
 
     def scores(self, shares: Singles | None, is_last: bool) -> Singles:
         if shares is None:

@@ -47,6 +47,8 @@ class NamesEM:
     vector_weight: float = 0.5  # against 1 for the words
     few_rows: float = 5.0  # a class; with fewer, the names count for more than the clusters
     loyalty: float = 2.0  # the power by which a cluster goes to the name most at home in it
+    few_classes: int = 6
+    own_sizes: float = 0.3  # the power of the clusters' sizes, beside the vectors' counts
     stray: float = 0.05  # the share of a name's matches that fall anywhere
     modesty: float = 0.62  # the mean confidence, from that of a blind guess (0) to certainty (1)
     em: EMSettings = field(default_factory=lambda: EMSettings(growth=5.0))
@@ -85,7 +87,12 @@ class NamesEM:
         from scipy.optimize import linear_sum_assignment
 
         (n_rows, n_classes), shares = hits.shape, None
-        balancer = Balancer(self.em, np.full(n_classes, 1 / n_classes))
+        # Vectors place every row, so among few classes they count each better than EM does. Among
+        # many, their counts mostly tell which names are vague.
+        counts = [weight * each.sizes for each, weight in columns if isinstance(each, Meanings)]
+        belief = min(self.few_classes / n_classes, 1) ** 1.5 if counts else 0
+        prior = sum(counts, np.full(n_classes, self.few_rows / 2)) ** belief
+        balancer = Balancer(self.em, prior / prior.sum())
         for step in range(self.n_rounds):
             is_last = step == self.n_rounds - 1
             scores: Any = sum(weight * each.scores(shares, is_last) for each, weight in columns)
@@ -99,7 +106,9 @@ class NamesEM:
                 balancer.factors[0, :n_classes] = balancer.factors[0, order]
             if step:
                 homes = found**self.loyalty + 1e-12
-                balancer.expected[0, :n_classes] = sizes / homes.sum(axis=1) @ homes + 1
+                expected = sizes / homes.sum(axis=1) @ homes + 1
+                expected **= 1 - (1 - self.own_sizes) * belief
+                balancer.expected[0, :n_classes] = expected * prior / prior.sum()
             shares *= min(n_classes / n_rows * self.em.growth**step, 1)
         return scores, np.log(balancer.factors[0, :n_classes].clip(1e-6), dtype=np.float64)
 
