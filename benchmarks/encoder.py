@@ -17,7 +17,7 @@ from timing import best_seconds, duration, header, row
 import priory
 from priory.features.vectors.encoders import open_encoder
 
-ENCODED = {"trec": 1_500, "banking77": 1_500, "ag-news-test": 500, "20newsgroups": 200}
+ENCODED = {"trec": 600, "ag-news-test": 200, "20newsgroups": 96}
 FITTED = "trec", "banking77", "mr-polarity", "ag-news-test"
 
 

@@ -34,7 +34,8 @@ class Embeddings(Expert):
     ridge: float = 3.0
     further_ridge: float = 0.3
     steepness: float = 1.0  # an axis's penalty goes by its variance to minus this power
-    n_anchors: int = 1_000
+    n_anchors: tuple[int, int] = (1_000, 1_500)  # the most with few classes, and with many
+    anchors_a_class: int = 20
     rows_an_anchor: int = 6
     onward: float = 0.8
     balance: float = 0.5
@@ -63,7 +64,8 @@ class Embeddings(Expert):
         labels, plan, space, n_labeled = data.labels, data.plan, column.space, len(data.labels)
         points, near = column.main @ space.axes, space.near(column.main)
         n_anchors = max(len(column.present) // self.rows_an_anchor, 1)
-        seeds = near[rng.permutation(column.present)[: min(n_anchors, self.n_anchors)]]
+        most = int(np.clip(self.anchors_a_class * labels.n_classes, *self.n_anchors))
+        seeds = near[rng.permutation(column.present)[: min(n_anchors, most)]]
 
         def neighbors() -> tuple[AnchorGraph, Floats]:
             onward = self.onward * (1 - n_labeled / len(near))  # labels need no detour

@@ -63,7 +63,7 @@ class Discriminant:
     """Gaussian classes with one covariance, whose means EM moves toward the unlabeled rows."""
 
     n_folds: int = 4  # each is a whole run
-    n_rounds: int = 4
+    n_rounds: int = 6
     shrinkage: float = 0.5  # of the covariance toward a sphere, in mean variances
     em: EMSettings = EMSettings(spread=4.5, label_weight=3.0, min_responsibility=0.0)  # noqa: RUF009
 
