@@ -84,7 +84,8 @@ class AnchorGraph:
 
     def votes(self, labels: Labels) -> Singles:
         """Less for a large class, which would otherwise win wherever labels have come from far."""
-        return self._sums(labels) / labels.class_weights().astype("f").clip(1) ** self.balance
+        sizes = labels.class_weights().clip(1)
+        return np.asarray(self._sums(labels) / sizes**self.balance, np.float32)
 
     def left_out(self, labels: Labels, rows: Ints) -> Floats:
         """These rows' evidence, each without the part of its own label that comes back to it."""

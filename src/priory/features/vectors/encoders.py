@@ -24,7 +24,7 @@ from priory.features.vectors.network import Network
 from priory.kernels.arrays import Singles
 from priory.parallel import in_order, jobs
 
-_CACHE_BYTES = 2**28  # for each encoder; some 150,000 texts of "english"
+_CACHE_BYTES = 2**28  # for each encoder; some 140,000 texts of "english"
 _BYTES_AN_ENTRY, _LONGEST_KEY = 300, 200  # besides its vector
 _KEPT_ENCODERS = 2  # of each kind, with their caches, after the last model of theirs is gone
 _TEXTS_A_TASK, _TEXTS_A_CALL = 16, 1_024  # on one of our threads, and for the caller's object
