@@ -64,7 +64,9 @@ def test_each_kind_of_column_carries_evidence(column):
 
 def test_missingness_and_thousands_of_levels_carry_evidence():
     codes = np.random.default_rng(0).integers(900, size=9000)
-    X = pl.DataFrame({"code": codes.astype(str), "x": np.where(codes % 2, np.nan, codes % 3)})
+    X = pl.DataFrame(
+        {"code": [f"c{n}" for n in codes], "x": np.where(codes % 2, np.nan, codes % 3)}
+    )
     for column, y in [("code", codes % 3), ("x", codes % 2)]:
         assert NeuralClassifier(8, max_iter=15).fit(X.select(column), y).score(X, y) > 0.98
 

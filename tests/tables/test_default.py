@@ -89,7 +89,9 @@ def test_ids_change_nothing_even_when_rows_are_sorted_by_label(ids, tmp_path):
     )
     plain.save(tmp_path / "plain")
     tagged.save(tmp_path / "tagged")
-    assert (tmp_path / "tagged").stat().st_size < (tmp_path / "plain").stat().st_size + 200
+    assert (tmp_path / "tagged").stat().st_size < (
+        tmp_path / "plain"
+    ).stat().st_size + 500  # its name and notation
 
 
 @pytest.mark.parametrize("wild", [1e9, 1e308, -1e308, np.inf])

@@ -34,7 +34,9 @@ def untuned(expert):
 def rows(n_labeled, wide):
     rng, n_rows = np.random.default_rng(0), n_labeled + 200
     frame, y = mixed(n_rows=n_rows)
-    frame = frame.drop("day").with_columns(shop=pl.Series(rng.integers(30, size=n_rows)).cast(str))
+    frame = frame.drop("day").with_columns(
+        shop=pl.Series([f"s{n}" for n in rng.integers(30, size=n_rows)])
+    )
     noise = np.random.default_rng(1).normal(size=(n_rows, 8))
     frame = frame.with_columns(picture=noise + (y == y[0])[:, None])
     if wide:

@@ -33,7 +33,8 @@ def source():
     frame, _ = mixed(n_rows=400)
     shop = rng.integers(45, size=400)
     frame = frame.drop("note").with_columns(
-        shop=pl.Series(shop).cast(str), gaps=np.where(shop % 3, rng.normal(size=400), np.nan)
+        shop=pl.Series([f"s{n}" for n in shop]),
+        gaps=np.where(shop % 3, rng.normal(size=400), np.nan),
     )
     return MemorySource.of(frame, (shop + (frame["size"].to_numpy() > 1)) % N_CLASSES)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 from polars.exceptions import PanicException, PolarsError
-from pyarrow import ArrowException, table
+from pyarrow import ArrowException, Table, table
 from pyarrow.parquet import ParquetFile, ParquetWriter
 
 from priory.data.arrow import is_plain, printed, register_types, restored
@@ -30,7 +30,8 @@ class Parquet(FileFormat):
             register_types(file.schema_arrow)
         with self._file() as file:
             saved = file.schema_arrow
-            self._schema, self._metadata = _frame(saved.empty_table()).schema, saved.metadata
+            empty = Table.from_batches([], saved)  # `empty_table` would import pandas
+            self._schema, self._metadata = _frame(empty).schema, saved.metadata
         self._printed = {field.name: field for field in saved if not is_plain(field.type)}
         self.no_features = tuple(filter(_PANDAS_INDEX.fullmatch, self._schema))
         return self._schema.names()
