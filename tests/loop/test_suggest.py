@@ -101,10 +101,11 @@ def test_each_answer_is_saved_at_once_and_nothing_else_changes(answer, mail):
     pairs = zip(before.splitlines(), Path("mail-labeled.csv").read_text().splitlines(), strict=True)
     assert sorted(new.removeprefix(old) for old, new in pairs if old != new) == ["ham", "spam"]
 
+    assert "78 of 200" in answer(["ham"], "mail.csv", "-l", "kind").out
+    answer(["ham"] * 11, "mail-labeled.csv", "-l", "kind", "-n", 11)
+    assert new_labels() == ["ham"] * 13 + ["spam"]
     for output in ([], ["-o", "mail-labeled.csv"]):
         assert "may hold your labels" in answer([], "mail.csv", "-l", "kind", *output, status=1).err
-    answer(["ham"] * 12, "mail-labeled.csv", "-l", "kind", "-n", 12)
-    assert new_labels() == ["ham"] * 13 + ["spam"]
 
 
 def test_slips_are_questioned_and_can_be_taken_back(answer, mail):

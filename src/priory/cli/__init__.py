@@ -16,6 +16,7 @@ from priory.errors import InputError
 COMMANDS = (
     "demo",
     "fill",
+    "label",
     "train",
     "predict",
     "evaluate",

@@ -43,3 +43,5 @@ def demo() -> None:
         f" ({right:,} of {len(hidden):,}).",
     )
     out.say("Now try your own file: priory fill FILE --label COLUMN")
+    out.say("Or label these rows in your browser, and watch the model learn:")
+    out.say(shlex.join(["priory", "label", *command[1:]]), style="bold cyan")

@@ -1,28 +1,27 @@
-"""`suggest --interactive`: show a row, take its label, save, and learn from it."""
+"""A labeling session on the command line: opening one, and `suggest --interactive`."""
 
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from difflib import get_close_matches
-from typing import NamedTuple
+from pathlib import Path
 
-import numpy as np
-import polars as pl
-
-from priory.cli import steps
-from priory.data.labels import Labels, class_series, encode_labels
-from priory.data.series import as_text
-from priory.data.source import MemorySource, Source
-from priory.data.typer.spellings import MISSING, value_key
-from priory.io.files.answers import Answers
+from priory.cli import findings, steps
+from priory.cli.label_finish import LABELED
+from priory.cli.options import FileOptions, TrainingOptions
+from priory.data.source import MemorySource
+from priory.data.typer.spellings import value_key
+from priory.errors import InputError
+from priory.io.files import DataFile
+from priory.io.files.answers import LabeledCopy
 from priory.io.files.messages import counted
+from priory.io.files.output import check_output, usual_ending
 from priory.report.evidence_bars import percent
 from priory.report.row_listing import show_fields
-from priory.report.terminal import clipped, out, visible
-from priory.workflow.recipe import Recipe
-from priory.workflow.suggestions import suggest
+from priory.report.terminal import clipped, out, show_notes, visible
+from priory.workflow.session import Session, spelled
 
-_ROUND = 10  # answers, after which the model learns anew
+_PATIENCE = 1.0  # seconds for the copy and for the refit; slower ones go on behind the next row
 _ALWAYS_LISTED = 12
 _BACK, _LIST = "<", "?"
 _HELP = (
@@ -30,78 +29,106 @@ _HELP = (
 )
 
 
-class _Pick(NamedTuple):
-    row: int
-    prediction: str | None
-    confidence: float | None
+def open_to_label(
+    path: str, label: str | None, training: TrainingOptions, reading: FileOptions
+) -> tuple[DataFile, str]:
+    """The file and its label column, which may be a new one."""
+    if path == "-":
+        raise InputError("labels are saved beside their file, so name one in place of -")
+    try:
+        file = steps.open_to_train(path, label, training, reading)
+    except InputError:
+        file = steps.open_to_train(path, None, training, reading, needs_label=False)
+        if label is None or file.label is not None or not file.names.is_new(label):
+            raise
+    return file, file.label or label or ""
+
+
+def copy_name(file: DataFile, column: str, output: str | None) -> str:
+    """Where the labels go. A copy that is given as the input goes on in place."""
+    if output == "-":
+        raise InputError("labels are saved as they come, so -o takes a file in place of -")
+    has_column = column in file.columns
+    if output is None:
+        ending = usual_ending(file) if has_column or file.rows.headed else ".csv"
+        goes_on = len(file.parts) == 1 and file.name.endswith(LABELED + ending)
+        output = file.name if goes_on else steps.beside(file, LABELED + ending, may_exist=True)
+    if not has_column:
+        findings.require_columns(output, file)
+    check_output(output, file)
+    return output
+
+
+@contextmanager
+def session_of(
+    file: DataFile, column: str, output: str, training: TrainingOptions
+) -> Iterator[Session]:
+    """At the end, however it comes, the copy is brought up to date."""
+    with steps.working(f"Reading {file.name}"):
+        copy = LabeledCopy(file, column, output)
+    with steps.learning(file, training, "Starting") as source:
+        assert isinstance(source, MemorySource)  # since the copy holds every row
+    session = Session(copy, source, steps.recipe(file, training))
+    show_notes(session.journal.notes)
+    first = session.labels
+    try:
+        yield session
+    finally:
+        session.close()
+        if n_given := int(session.labels.differs_from(first).sum()):
+            out.say(f"\nSaved {counted(n_given, 'label')} in ", (visible(output), "bold"))
+        else:
+            out.say("\nNo label was given.")
+            if Path(output).exists() and not copy.in_place:
+                out.say("Your earlier labels are in ", (visible(output), "bold"))
 
 
 class Interview:
-    def __init__(
-        self,
-        answers: Answers,
-        source: Source,
-        recipe: Recipe,
-        columns: Sequence[str],
-    ) -> None:
-        self.answers, self.recipe, self.columns = answers, recipe, columns
-        self.sample = source.sample()
-        self.known = as_text(class_series(source.classes)).to_list()
-        self.picks: list[_Pick] = []
+    """Show a row, take its label, and go on."""
+
+    def __init__(self, session: Session, columns: Sequence[str]) -> None:
+        self.session, self.columns = session, columns
+        self._is_fresh = len(self.classes) < 2
 
     @property
     def classes(self) -> list[str]:
         """New ones come last, so that the number of each stays the same."""
-        return list(dict.fromkeys([*self.known, *self.answers.given.values()]))
+        return list(self.session.labels.classes)
 
     def run(self, n: int) -> None:
+        session = self.session
         out.say(_HELP, style="dim")
-        n, at = min(n, len(self.sample.labels.unlabeled)), 0
+        if not session.labels.are_open.any():
+            session.bring_back_skipped()
+        n, n_before = min(n, int(session.labels.are_open.sum())), len(session.steps)
         self._complete_with_tab()
         try:
-            while at < n:
-                if at == len(self.picks):
-                    self._pick(min(_ROUND, n - at))
-                self._show(self.picks[at], f"{at + 1} of {n}")
-                answer = self._ask()
-                if answer == _BACK:
-                    at = max(at - 1, 0)
-                else:
-                    self.answers.record(self.picks[at].row, answer or None)
-                    at += 1
+            with steps.working("Choosing rows"):
+                session.learning.wait()
+            while (at := len(session.steps) - n_before) < n:
+                if (row := session.next_row()) is None:
+                    break
+                self._show(row, f"{at + 1} of {n}")
+                self._take(self._ask(), row, may_go_back=at > 0)
+                session.writing.wait(_PATIENCE)
+                session.learning.wait(_PATIENCE)
         except (KeyboardInterrupt, EOFError):
             out.say()
-        finally:
-            self.answers.close()
-        if n_given := len(self.answers.given):
-            saved = f"\nSaved {counted(n_given, 'label')} in "
-            out.say(saved, (visible(self.answers.output), "bold"))
-        else:
-            out.say("\nNo label was given.")
 
-    def _pick(self, n: int) -> None:
-        """More rows, chosen in the light of every answer. A skipped row does not come back."""
-        table, labels = self.sample
-        numbers, given = table.row_numbers(np.arange(table.n_rows)), self.answers.given
-        names = np.array([*self.known, None], object)[labels.index]
-        names[np.searchsorted(numbers, list(given))] = list(given.values())
-        skipped = [pick.row for pick in self.picks if pick.row not in given]
-        kept = np.flatnonzero(~np.isin(numbers, skipped))
-        classes, index = encode_labels(pl.Series(names[kept].tolist(), dtype=pl.String))
-        labels = Labels(index, labels.weight[kept], len(classes))
-        source = MemorySource(table.take(kept), labels, classes)
-        with steps.working("Choosing rows"):
-            self.picks += map(_Pick._make, suggest(source, self.recipe, n).rows())
+    def _take(self, answer: str, row: int, may_go_back: bool) -> None:
+        if not answer:
+            self.session.skip(row)
+        elif answer != _BACK:
+            self.session.label(row, [answer])
+        elif may_go_back:
+            out.say("Taken back: ", visible(self.session.undo().text), style="dim")
 
-    def _show(self, pick: _Pick, place: str) -> None:
-        out.say("\n", (f"Row {pick.row + 1:,}", "bold"), (f"  ({place})", "dim"))
-        show_fields(out, self.answers.cells[pick.row][list(self.columns)])
-        if (earlier := self.answers.given.get(pick.row)) is not None:
-            out.say("You said ", (clipped(earlier, 60), "bold"), "; Enter takes that back.")
-        elif pick.confidence is not None:
-            out.say(
-                f"Guess: {clipped(pick.prediction, 60)} ({percent(pick.confidence)})", style="dim"
-            )
+    def _show(self, row: int, place: str) -> None:
+        out.say("\n", (f"Row {row + 1:,}", "bold"), (f"  ({place})", "dim"))
+        show_fields(out, self.session.copy.cells[row][list(self.columns)])
+        if (reading := self.session.reading(row)) and reading.guess:
+            chance = percent(reading.chances[reading.guess[0]])
+            out.say(f"Guess: {clipped(spelled(reading.guess), 60)} ({chance})", style="dim")
         if len(self.classes) <= _ALWAYS_LISTED:
             self._list()
 
@@ -121,7 +148,7 @@ class Interview:
         """A label, `_BACK`, or nothing for a skip. What may be a slip must be typed twice."""
         doubted = None
         while True:
-            typed = input(f"{clipped(self.answers.column, 30)}> ").strip()
+            typed = input(f"{clipped(self.session.copy.column, 30)}> ").strip()
             if not sys.stdin.isatty():
                 out.say(visible(typed))
             by_key = {value_key(label): label for label in self.classes}
@@ -132,19 +159,24 @@ class Interview:
             if typed == _LIST:
                 out.say(_HELP, style="dim")
                 self._list()
-            elif typed in MISSING:
-                out.say(f"{typed} would be read as no label. Enter skips the row.")
-            elif typed != visible(typed) or not self.answers.can_hold(typed):
-                out.say(f"This column cannot hold {clipped(typed, 60)!r}.")
+            elif refusal := self._refusal(typed):
+                out.say(visible(f"{refusal[0].upper()}{refusal[1:]}. Enter skips the row."))
             else:
                 near = get_close_matches(value_key(typed), by_key, n=3, cutoff=0.75)
                 is_stray = typed.isdigit() and bool(self._numbered())
-                if typed == doubted or (len(self.known) < 2 and not near and not is_stray):
+                if typed == doubted or (self._is_fresh and not near and not is_stray):
                     return typed
                 hint = " or ".join(repr(by_key[key]) for key in near)
                 hint = f"Did you mean {hint}? " if near else ""
                 out.say(visible(f"{hint}To add {typed!r} as a new label, type it again."))
                 doubted = typed
+
+    def _refusal(self, typed: str) -> str | None:
+        try:
+            self.session.class_named(typed)
+        except InputError as error:
+            return str(error)
+        return None
 
     def _complete_with_tab(self) -> None:
         def completion(start: str, at: int) -> str | None:

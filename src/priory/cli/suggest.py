@@ -28,8 +28,6 @@ Output = Annotated[
     ),
 ]
 
-_LABELED = "-labeled"
-
 
 @grouped
 def suggest(
@@ -61,30 +59,17 @@ def suggest(
     if interactive and "-" in (path, output):
         raise InputError("--interactive needs the terminal for itself, so name files in place of -")
     file = _opened(path, label, new_label, training, reading)
-    output = _answers_file(file, output) if interactive else findings.destination(output, file)
-    recipe, console = (
-        steps.recipe(file, training),
-        terminal.err if output == "-" else terminal.out,
-    )
+    if interactive:
+        _interview(file, file.label or new_label or "", output, number, training)
+        return
+    output, recipe = findings.destination(output, file), steps.recipe(file, training)
+    console = terminal.err if output == "-" else terminal.out
     with steps.learning(file, training, "Choosing rows") as source:
-        if source.n_labeled == source.n_rows:
-            raise InputError(f"every row of {file.name} has a label, so there is none to suggest")
-        order = findings.telling_columns(file, source, recipe) if interactive or not output else []
-        picks = None if interactive else suggested(source, recipe, number)
-    unlabeled = f"{source.n_rows - source.n_labeled:,} of {source.n_rows:,} rows"
-    console.say((terminal.clipped(file.name, 200), "bold"), f": {unlabeled} have no label.")
-
-    if picks is None:
-        from priory.cli.labeling import Interview
-        from priory.io.files.answers import Answers
-
-        assert output
-        answers = Answers(file, file.label or new_label or "", output)
-        Interview(answers, source, recipe, order).run(number)
-        if answers.given:
-            again = shlex.join(["priory", "suggest", output, "--label", answers.column, "-i"])
-            console.say("To go on: ", (terminal.visible(again), "cyan"))
-    elif output:
+        unlabeled = _unlabeled(file, source.n_labeled, source.n_rows)
+        order = [] if output else findings.telling_columns(file, source, recipe)
+        picks = suggested(source, recipe, number)
+    console.say(*unlabeled)
+    if output:
         findings.write_rows(output, picks, file)
     else:
         found = {"Row": [f"{row + 1:,}" for row in picks["row"]]}
@@ -94,6 +79,32 @@ def suggest(
         console.say()
         show_rows(console, found, findings.cells_at(file, picks["row"])[order])
         console.say("\nPass --interactive to label these now.", style="dim")
+
+
+def _unlabeled(file: "DataFile", n_labeled: int, n_rows: int) -> tuple[tuple[str, str], str]:
+    from priory.report.terminal import clipped
+
+    if n_labeled == n_rows:
+        raise InputError(f"every row of {file.title} has a label, so there is none to suggest")
+    counts = f": {n_rows - n_labeled:,} of {n_rows:,} rows have no label."
+    return (clipped(file.title, 200), "bold"), counts
+
+
+def _interview(
+    file: "DataFile", column: str, output: str | None, number: int, training: TrainingOptions
+) -> None:
+    from priory.cli import findings, labeling
+    from priory.report.terminal import out, visible
+
+    output = labeling.copy_name(file, column, output)
+    with labeling.session_of(file, column, output, training) as session:
+        is_labeled = session.labels.is_labeled
+        out.say(*_unlabeled(file, int(is_labeled.sum()), len(is_labeled)))
+        order = findings.telling_columns(file, session.source, session.recipe)
+        labeling.Interview(session, order).run(number)
+    if session.steps and Path(output).exists():
+        again = shlex.join(["priory", "suggest", output, "--label", column, "-i"])
+        out.say("To go on: ", (visible(again), "cyan"))
 
 
 def _opened(
@@ -109,24 +120,3 @@ def _opened(
     if (taken := file.label or file.names.get(new)) is not None:
         raise InputError(f"{file.name} has the column {taken!r}; name it with --label")
     return file
-
-
-def _answers_file(file: "DataFile", output: str | None) -> str:
-    """Where answers go. It is new or it is the input, so no earlier answer can be lost."""
-    from priory.cli import findings, steps
-    from priory.io.files.output import check_output, usual_ending
-
-    own, has_column = file.rows.origin.path, file.label is not None and not file.adds_label
-    if output is None:
-        ending = usual_ending(file) if has_column or file.rows.headed else ".csv"
-        goes_on = len(file.parts) == 1 and file.name.endswith(_LABELED + ending)
-        output = file.name if goes_on else steps.beside(file, _LABELED + ending, may_exist=True)
-    if not has_column:
-        findings.require_columns(output, file)
-    check_output(output, file)
-    if Path(output).exists() and not Path(output).samefile(own):
-        raise InputError(
-            f"{output} exists, and may hold your labels; to go on, give it as the input, "
-            "or name a new file with -o"
-        )
-    return output

@@ -1,0 +1,87 @@
+// Check: the labels that the audit doubts, to keep or to change.
+
+import { Desk } from "./desk.js";
+import { counted, h, notice, percent, waiting } from "./dom.js";
+import { ask, change, chips, report, store } from "./store.js";
+
+let later = [];
+let seen = null;
+
+const desk = new Desk({
+  async onPick(label) {
+    const { row, label: was } = desk.card;
+    const reply = await change("label", { row, was, label, checked: true }, load);
+    if (reply) await load();
+    return reply;
+  },
+  aside: {
+    name: "Later",
+    action() {
+      later.push(desk.card.row);
+      load();
+    },
+  },
+});
+
+const stamp = (state) => `${state.doubts} ${state.audited} ${state.revision}`;
+
+async function load(first) {
+  seen = null;
+  await ask("doubt", { later, first }).then(show, report);
+}
+
+function show({ card, state }) {
+  seen = stamp(state);
+  if (card) {
+    const chance = new Map(card.chances);
+    const heading = h(
+      "div.doubt",
+      null,
+      h(
+        "p",
+        null,
+        "Labeled ",
+        chips(card.label),
+        " but the other labels point to ",
+        chips(card.guess, "guessed"),
+        !state.tags && ` with ${percent(chance.get(card.guess[0]))}`,
+      ),
+      h("span.muted", null, `${counted(state.doubts, "label")} to check`),
+    );
+    desk.show(card, { offered: card.label, verb: "Keep" }, heading);
+  } else if (state.doubts) {
+    const again = h("button.primary", { onclick: check.enter }, "See them now");
+    desk.showInstead(
+      notice("That is all for now", `You put off ${counted(state.doubts, "label")}.`, again),
+    );
+  } else if (!state.audited && !state.errors.length) {
+    desk.showInstead(waiting("Judging each label by a model that did not learn from it…"));
+  } else {
+    const more = h("a.button", { href: "#label" }, "Label more");
+    const finish = h("a.button.primary", { href: "#finish" }, "Finish");
+    desk.showInstead(
+      state.model && state.labeled
+        ? notice(
+            "No label is in doubt",
+            "Each was judged by a model that did not learn from it.",
+            more,
+            finish,
+          )
+        : notice("Nothing to check yet", "Label rows of two classes or more first.", more),
+    );
+  }
+}
+
+export const check = {
+  element: desk.element,
+  takes: (event) => desk.takes(event),
+  enter() {
+    later = [];
+    desk.element.focus();
+    return load();
+  },
+  undone: load,
+  update(state) {
+    if (!desk.card && seen && seen !== stamp(state) && !store.isSaving) load();
+  },
+};

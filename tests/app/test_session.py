@@ -1,0 +1,203 @@
+import errno
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from labeling_samples import opened, saved, tickets
+
+from priory import InputError
+from priory.workflow import session_learning
+from priory.workflow.session_labels import Origin
+from priory.workflow.session_search import Filter, Finder
+
+pytestmark = pytest.mark.usefixtures("priory")
+QUICK = {"model": "naive"}
+
+
+def test_sources_skips_and_classes_last_between_sessions():
+    truth = tickets()
+    before = Path("tickets.csv").read_bytes()
+    with opened(**QUICK) as session:
+        session.label(50, ["RETURNS "])
+        session.label(51, ["other"])
+        session.label_all(np.arange(40, 60), ["billing"])
+        session.skip(70)
+        session.label(0, ["billing"], checked=True)
+        session.label(1, None)
+    expected = ["billing", None, *truth[2:45], *["billing"] * 5, "returns", "other"]
+    assert saved() == expected + ["billing"] * 8 + [None] * 180
+    assert Path("tickets.csv").read_bytes() == before
+    for path in ("tickets.csv", "tickets-labeled.csv"):
+        with opened(path, **QUICK) as session:
+            found = [Origin(session.labels.origins[row]).name for row in (0, 1, 2, 45, 50, 70)]
+            assert found == ["CHECKED", "NONE", "FILE", "BULK", "HAND", "SKIPPED"]
+            assert list(session.labels.classes) == ["billing", "delivery", "returns", "other"]
+    with closing(sqlite3.connect("tickets-labeled.csv.journal")) as journal:
+        assert journal.execute("SELECT count(*) FROM answers WHERE source='bulk'").fetchone() == (
+            13,
+        )
+
+
+def test_every_step_can_be_undone():
+    tickets()
+    with opened(**QUICK) as session:
+        first = session.labels
+        session.label(50, ["new"])
+        session.label_all(np.arange(240), ["billing"], replace=True)
+        session.undo()
+        session.rename("billing", "Billing")
+        session.rename("delivery", "RETURNS")
+        session.skip(60)
+        session.save()
+        assert set(saved()) == {"Billing", "returns", "new", None}
+        assert saved().count("returns") == 30
+        while session.steps:
+            session.undo()
+        assert (session.labels.origins == first.origins).all()
+        assert list(session.labels.classes) == list(first.classes)
+        assert session.next_row() == 50
+    assert saved() == saved("tickets.csv")
+
+
+def test_no_answer_leaves_no_file():
+    tickets()
+    with opened(**QUICK):
+        pass
+    assert [path.name for path in Path().iterdir()] == ["tickets.csv"]
+
+
+def test_two_programs_cannot_label_into_one_file():
+    tickets()
+    with opened(**QUICK) as session:
+        with pytest.raises(InputError, match="another priory"), opened(**QUICK):
+            pass
+        session.label(50, ["returns"])
+    assert saved()[50] == "returns"
+
+
+def test_labels_follow_their_rows_when_the_input_is_sorted():
+    tickets()
+    with opened(**QUICK) as session:
+        session.label(50, ["mine"])
+    pl.read_csv("tickets.csv").reverse().write_csv("tickets.csv")
+    with opened(**QUICK):
+        pass
+    assert saved().index("mine") == 189
+    pl.read_csv("tickets.csv")[:100].write_csv("tickets.csv")
+    with pytest.raises(InputError, match="1 row that you labeled changed"), opened(**QUICK):
+        pass
+    assert saved().index("mine") == 189
+
+
+def test_an_edit_in_a_spreadsheet_and_an_unwritten_answer_both_last():
+    tickets()
+    with pytest.raises(InputError, match="another program changed"), opened(**QUICK) as session:
+        session.label(50, ["returns"])
+        session.save()
+        copy = pl.read_csv("tickets-labeled.csv")
+        copy.with_columns(copy["topic"].scatter(50, "theirs")).write_csv("tickets-labeled.csv")
+        session.label(51, ["mine"])
+    with pytest.raises(InputError, match="may hold your labels"), opened(**QUICK):
+        pass
+    with opened("tickets-labeled.csv", **QUICK):
+        pass
+    assert saved()[50:52] == ["theirs", "mine"]
+
+
+def test_a_disk_too_full_for_the_copy_loses_nothing(monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    tickets()
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(OSError, match="No space"),
+        opened(**QUICK) as session,
+    ):
+        session.label(50, ["returns"])
+        session.save()
+        patch.setattr(os, "fsync", full)
+        session.label(51, ["billing"])
+    assert saved()[50:52] == ["returns", None]
+    with opened(**QUICK):
+        pass
+    assert saved()[50:52] == ["returns", "billing"]
+
+
+def test_the_input_is_written_only_when_it_is_named_as_the_output():
+    tickets()
+    for row in (50, 51):
+        with opened(output="tickets.csv", **QUICK) as session:
+            session.label(row, ["mine"])
+    assert saved("tickets.csv").count("mine") == 2
+    with pytest.raises(InputError, match="labels for 'topic'"):
+        opened(output="tickets.csv", label="mood").__enter__()
+
+
+def test_a_workbook_gets_a_new_column():
+    tickets()
+    pl.read_csv("tickets.csv").drop("topic").write_excel("book.xlsx")
+    for row in (3, 4):
+        with opened("book.xlsx", **QUICK) as session:
+            session.label(row, ["=1+1"])
+    assert pl.read_excel("book-labeled.xlsx")["topic"].to_list()[2:6] == [
+        None,
+        "=1+1",
+        "=1+1",
+        None,
+    ]
+
+
+def test_filters():
+    truth = tickets()
+    texts = pl.read_csv("tickets.csv")["text"]
+    with opened() as session:
+        session.label(100, ["billing"])
+        session.want(guesses=True)
+        session.learning.wait()
+        find = Finder(session).find
+        wanted = texts.str.contains("invoice") & ~texts.str.contains("card fee")
+        assert find(Filter('INVO -"card fee"')).tolist() == wanted.arg_true().to_list()
+        assert not len(find(Filter("voice")))
+        assert find(Filter(source="hand")).tolist() == [100]
+        guessed = find(Filter(name="returns", source="unlabeled", confidence=(0.5, 2)))
+        assert len(guessed) > 50
+        assert {truth[row] for row in guessed} == {"returns"}
+        doubtful = session.learner.guesses.confidence[find(Filter(order="doubtful"))[:194]]
+        assert (np.diff(doubtful) >= 0).all()
+
+
+def test_a_large_file_is_counted_on_a_sample_and_guessed_whole(monkeypatch):
+    monkeypatch.setattr(session_learning, "_UNLABELED", 60)
+    tickets()
+    with opened() as session:
+        session.want(guesses=True)
+        session.learning.wait()
+        assert session.lesson.is_sampled
+        assert session.lesson.n_fillable(None) == 195
+        assert np.isfinite(session.learner.guesses.confidence).all()
+
+
+def test_named_classes_guess_before_any_label_and_stay_renamed():
+    truth = tickets(n_labeled=0)
+    with opened(classes="returns,billing,delivery") as session:
+        session.learning.wait()
+        right = [session.reading(row).guess == (truth[row],) for row in session.lesson.queue]
+        assert np.mean(right) > 0.8
+        session.rename("returns", "refund")
+    with opened(classes="returns,billing,delivery,other") as session:
+        assert list(session.labels.classes) == ["refund", "billing", "delivery", "other"]
+
+
+def test_rows_of_weight_zero_are_never_suggested():
+    tickets(30, 6)
+    frame = pl.read_csv("tickets.csv")
+    frame.with_columns(w=np.arange(30) % 2 * 2.5).write_csv("tickets.csv")
+    with opened(weight="w", **QUICK) as session:
+        session.learning.wait()
+        assert sorted(session.lesson.queue) == list(range(7, 30, 2))
+        assert session.reading(8) is None

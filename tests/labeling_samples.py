@@ -1,0 +1,64 @@
+"""Tickets to label, and a session or a running page on them."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from threading import Event
+
+import numpy as np
+import polars as pl
+
+from priory.app import server
+from priory.app.label import application
+from priory.cli import labeling
+from priory.cli.label_finish import Finish
+from priory.cli.options import FileOptions, TrainingOptions
+
+WORDS = {
+    "billing": "invoice charge billing payment card fee",
+    "delivery": "parcel courier delivery late tracking address",
+    "returns": "refund returns broken exchange warranty damaged",
+}
+FILLER = "please help today my the order thanks again hello about"
+
+
+def tickets(n_rows=240, n_labeled=45, path="tickets.csv"):
+    """Writes the file, and gives every row's true topic."""
+    rng, truth = np.random.default_rng(0), list(WORDS) * (n_rows // 3)
+    texts = [
+        " ".join([*rng.choice(WORDS[topic].split(), 4), *rng.choice(FILLER.split(), 4)])
+        for topic in truth
+    ]
+    shown = pl.Series(truth[:n_labeled] + [None] * (n_rows - n_labeled), dtype=pl.String)
+    pl.DataFrame({"text": texts, "topic": shown}).write_csv(path)
+    return truth
+
+
+def saved(path="tickets-labeled.csv"):
+    return pl.read_csv(path, infer_schema=False)["topic"].to_list()
+
+
+@contextmanager
+def opened(path="tickets.csv", output=None, label="topic", **options):
+    training = TrainingOptions(**options)
+    file, column = labeling.open_to_label(path, label, training, FileOptions())
+    output = labeling.copy_name(file, column, output)
+    with labeling.session_of(file, column, output, training) as session:
+        yield session
+
+
+@contextmanager
+def served(path="tickets.csv", **options):
+    """The page's address, and its session."""
+    with opened(path, **options) as session, server.listen() as listener:
+        app = application(
+            session, Finish(session, TrainingOptions(**options), FileOptions()), "key"
+        )
+        running = server.Server(app, (started := Event()).set)
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(running.run, [listener])
+            try:
+                assert started.wait(30)
+                session.learning.wait()
+                yield f"{server.address_of(listener)}/key/", session
+            finally:
+                running.should_exit = True
