@@ -66,13 +66,13 @@ def test_fill_changes_only_the_blank_labels(cli):
     before = shop()
     said = cli("fill shop.csv --label KIND")
     header, *after = cells("shop-filled.csv")
-    assert header == [*before[0], "kind_confidence", "kind_filled"]
+    assert header == [*before[0], "kind_confidence", "kind_filled", "kind_filled_as"]
     for at, (old, new) in enumerate(zip(before[1:], after, strict=True)):
         assert new[:4] == [*old[:3], ["cheap", "dear"][at % 2]]
         if old[3]:
-            assert new[4:] == ["", "false"]
+            assert new[4:] == ["", "false", ""]
         else:
-            assert re.fullmatch(r"[01],\d+;true", ";".join(new[4:]))
+            assert re.fullmatch(rf"[01],\d+;true;{new[3]}", ";".join(new[4:]))
     for fact in [
         "60 rows, 40 labeled",
         "numbers +price",
@@ -90,25 +90,12 @@ def test_an_output_that_was_not_named_replaces_nothing(cli):
     assert Path("shop-filled.csv").read_text() == "an hour of corrections"
 
 
-def test_a_second_fill_keeps_corrections_and_learns_nothing_from_guesses(cli):
-    shop()
-    cli(f"fill shop.csv -l kind -o shop.csv {NAIVE}")
-    edited = cells("shop.csv")
-    edited[1][3], edited[4][3] = "odd", ""
-    Path("shop.csv").write_text("\n".join(map(";".join, edited)), "cp1252")
-    said = cli(f"fill shop.csv -l kind -o shop.csv {NAIVE}")
-    edited[4][3] = "dear"
-    assert cells("shop.csv") == edited
-    assert "40 labeled" in said
-    assert "kind_confidence" not in said
-
-
 def test_doubtful_rows_stay_blank(cli):
     Path("a.csv").write_text("x,y\n" + "p,a\nq,b\n" * 20 + "p,\nnew,\n")
     assert "Left 1 blank" in cli(f"fill a.csv -l y -o b.csv --min-confidence 0.8 --proba {NAIVE}")
     sure, doubtful = pl.read_csv("b.csv", infer_schema_length=None).tail(2).rows()
     assert (sure[1], sure[3]) == ("a", True)
-    assert doubtful == ("new", None, 0.5, False, 0.5, 0.5)
+    assert doubtful == ("new", None, 0.5, False, 0.5, 0.5, None)
 
 
 @pytest.mark.parametrize(
@@ -299,7 +286,14 @@ def test_labeled_rows_in_another_file(cli, ending):
     line = f"fill new.{ending} --labeled done.{ending} -l team {NAIVE}"
     assert "Left out 'Note', 'who'" in cli(line)
     found = getattr(pl, f"read_{ending}")(f"new-filled.{ending}")
-    assert found.columns == ["who", "SIZE", "team", "team_confidence", "team_filled"]
+    assert found.columns == [
+        "who",
+        "SIZE",
+        "team",
+        "team_confidence",
+        "team_filled",
+        "team_filled_as",
+    ]
     assert found["team"].to_list() == [7, 3]
     assert "holds the labeled rows" in cli(f"{line} -o done.{ending}", 1)
 

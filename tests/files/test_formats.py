@@ -308,7 +308,6 @@ def test_text_under_the_name_of_a_spreadsheet(saved, name):
 @pytest.mark.parametrize(
     ("start", "what"),
     [
-        (b"SQLite format 3\0", "a SQLite database"),
         (b"<stata_dta><header>", "a Stata file"),
         (b"\x72\x02\x01\0", "a Stata file"),
         (b"$FL2@(#) SPSS DATA FILE", "an SPSS file"),

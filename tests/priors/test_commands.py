@@ -48,7 +48,14 @@ def accuracy(path, column="topic"):
 def test_fill_needs_no_label_column(cli, any_size):
     assert "Accuracy is unknown" in cli(f"fill new.csv {NAMED}")
     filled = pl.read_csv("new-filled.csv")
-    assert filled.columns == ["id", "text", "topic", "topic_confidence", "topic_filled"]
+    assert filled.columns == [
+        "id",
+        "text",
+        "topic",
+        "topic_confidence",
+        "topic_filled",
+        "topic_filled_as",
+    ]
     assert accuracy("new-filled.csv") > 0.95 and filled["topic_confidence"].mean() < 0.8
 
 

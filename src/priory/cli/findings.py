@@ -17,9 +17,11 @@ from priory.data.sampling import sampled_rows
 from priory.data.source import MemorySource, Source
 from priory.data.table import Table
 from priory.errors import InputError
+from priory.io.databases.address import address_of, without_password
 from priory.io.files import DataFile, check_output, write
 from priory.io.files.column_names import unique_names
 from priory.io.files.formats import format_class
+from priory.io.files.merging import before_column
 from priory.kernels.arrays import Floats
 from priory.model.model import Model
 from priory.model.ranking import rank
@@ -99,8 +101,9 @@ def destination(output: str | None, file: DataFile) -> str | None:
 
 
 def require_columns(output: str, file: DataFile) -> None:
-    if check_output(output, file) not in map(format_class, _WITH_COLUMNS):
-        raise InputError(f"{output} must end in .csv, .tsv, .parquet, .xlsx, .jsonl or .arff")
+    if address_of(output) or check_output(output, file) not in map(format_class, _WITH_COLUMNS):
+        shown = without_password(output)
+        raise InputError(f"{shown} must end in .csv, .tsv, .parquet, .xlsx, .jsonl or .arff")
 
 
 def cells_at(file: DataFile, rows: pl.Series) -> pl.DataFrame:
@@ -125,8 +128,18 @@ def telling_columns(file: DataFile, source: Source, recipe: Recipe) -> list[str]
 
 
 def write_rows(output: str, found: pl.DataFrame, file: DataFile) -> None:
-    """Write the rows that `found` names: their numbers, the findings, and then their cells."""
+    """Write the rows that `found` names: their numbers, the findings, and then their cells.
+
+    The label column is for answers, which `merge` takes back. So it shows no guess, and
+    a label that is there already is repeated at the end.
+    """
     cells = cells_at(file, found["row"])
+    if file.label and "label" in found.columns:
+        name = unique_names([before_column(file.label)], taken=cells.columns)[0]
+        cells = cells.hstack([cells[file.label].alias(name)])
+    elif file.label and file.was_filled:
+        blank = (file.label, file.marks.mark)
+        cells = pl.DataFrame([c.clear(len(c)) if c.name in blank else c for c in cells])
     added = found.drop("label", strict=False).with_columns(
         pl.col("row") + 1, pl.col("^(probability|confidence)$").round(_DIGITS)
     )
@@ -134,3 +147,9 @@ def write_rows(output: str, found: pl.DataFrame, file: DataFile) -> None:
     write(output, [added.hstack(cells)], file)
     if output != "-":
         terminal.out.say("Wrote ", (terminal.visible(output), "bold"))
+        if file.label and found.height:
+            terminal.out.say(
+                terminal.visible(f"Type labels into its column {file.label!r}. "),
+                "`priory merge` takes them back.",
+                style="dim",
+            )

@@ -12,10 +12,15 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from priory.cli.answering import AnswerOptions
+from priory.errors import InputError
+from priory.io.databases.address import scrubbed
 
 # Paths are strings, since they may be globs or `-`.
 File = Annotated[
-    str, Argument(metavar="FILE", help="A table or texts: a file, a folder, a quoted glob or -.")
+    str,
+    Argument(
+        metavar="FILE", help="A table or texts: a file, a folder, a quoted glob, a database or -."
+    ),
 ]
 ModelFile = Annotated[str, Argument(metavar="MODEL", help="A model that `priory train` saved.")]
 Label = Annotated[
@@ -30,6 +35,9 @@ Encoder = Annotated[
         metavar="NAME",
         help="A pretrained encoder for texts: english, a name on the model hub, or a folder.",
     ),
+]
+Into = Annotated[
+    str | None, Option(metavar="TABLE", help="The new table, where the output is a database.")
 ]
 Scheduler = Annotated[
     str | None,
@@ -66,6 +74,12 @@ class FileOptions:
     ] = None
     sheet: Annotated[
         str | None, Option(metavar="NAME", help="The sheet of a workbook: a name or a position.")
+    ] = None
+    table: Annotated[
+        str | None, Option(metavar="NAME", help="The table or view of a database.")
+    ] = None
+    query: Annotated[
+        str | None, Option(metavar="SQL", help="A SELECT that gives the rows of a database.")
     ] = None
 
 
@@ -132,10 +146,16 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def gather(**values: Any) -> None:
+        given = list(values.values())
         for name, group in groups.items():
             values[name] = group(**{field: values.pop(field) for field in group.__annotations__})
         with _threads(values["training"].jobs if "training" in values else None):
-            command(**values)
+            try:
+                command(**values)
+            except (InputError, OSError) as error:
+                if (safe := scrubbed(str(error), given)) != str(error):
+                    raise InputError(safe) from None
+                raise
 
     gather.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     gather.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}

@@ -3,15 +3,16 @@ from typing import Annotated
 from typer import Option
 
 from priory.cli.answering import AnswerOptions
-from priory.cli.options import Encoder, File, FileOptions, ModelFile, grouped
+from priory.cli.options import Encoder, File, FileOptions, Into, ModelFile, grouped
+from priory.errors import InputError
 
 Output = Annotated[
-    str,
+    str | None,
     Option(
         "--output",
         "-o",
         metavar="FILE",
-        show_default="standard output",
+        show_default="standard output, or a new table",
         help="Where to write; the extension sets the format.",
     ),
 ]
@@ -21,7 +22,8 @@ Output = Annotated[
 def predict(
     model_path: ModelFile,
     path: File,
-    output: Output = "-",
+    output: Output = None,
+    into: Into = None,
     encoder: Encoder = None,
     *,
     answering: AnswerOptions,
@@ -36,19 +38,26 @@ def predict(
     cat new.csv | priory predict topics.priory - --proba > sorted.csv
     """
     from priory.cli import steps
+    from priory.cli.destination import Destination
     from priory.cli.guesses import Guesser
-    from priory.io.files import check_output
     from priory.model.storage.files import load
     from priory.report import terminal
 
     model = load(model_path, encoder)
     file = steps.open_to_predict(path, model, reading)
-    check_output(output, file)
+    to = Destination(output, into, path, file, "predicted")
+    if in_place := to.is_source:
+        to.check(file)
+        if (label := model.training.label) is None:
+            raise InputError("the model knows no label column; name a new table with --into")
+        file = steps.open_to_predict(path, model, reading, label, adds_label=True)
+    output = to.check(file)
     guesser = Guesser(model, file, answering)
-    steps.deliver(output, steps.answered(file, "Predicting", guesser.predicted), file)
-    terminal.show_notes([*file.notes, *guesser.tally.changes])
+    answer = guesser.filled if in_place else guesser.predicted
+    to.deliver(steps.answered(file, "Predicting", answer), file)
+    terminal.show_notes([*file.notes, *guesser.notes, *guesser.tally.changes])
     if output != "-":
         guesser.tally.show(terminal.out, "Predicted")
-        terminal.out.say("Wrote ", (terminal.visible(output), "bold"))
+        to.announce(file)
     else:
         guesser.tally.show_left(terminal.err)

@@ -4,6 +4,7 @@ Import this inside a command's function: it loads polars and numba.
 """
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -25,6 +26,7 @@ from priory.data.table import Table
 from priory.errors import InputError
 from priory.features.vectors.encoders import open_encoder, watching
 from priory.io.cluster import connected
+from priory.io.databases.address import without_password
 from priory.io.files import Batch, DataFile, Reading, write
 from priory.io.files.file_format import Origin
 from priory.io.files.file_source import source_of
@@ -64,7 +66,7 @@ def working(task: str) -> Iterator[Update]:
 
 
 def opened(path: str | Found, reading: FileOptions, **options: Any) -> DataFile:
-    with working(f"Opening {path if isinstance(path, str) else path.name}"):
+    with working(f"Opening {without_password(path if isinstance(path, str) else path.name)}"):
         return DataFile(path, Reading(**asdict(reading)), **options)
 
 
@@ -205,6 +207,8 @@ def beside(file: DataFile, ending: str, may_exist: bool = False) -> str:
     """A name for an output that the user has not named. It never replaces a file."""
     source = Path(file.name if len(file.parts) == 1 else "all").resolve()
     stem = Path(source.name.removesuffix(".gz")).stem if source.is_file() else source.name
+    if file.rows.origin.database and len(file.parts) == 1:
+        stem = re.sub(r"[^\w -]", "_", file.rows.stem)
     path = Path(stem + ending) if not source.exists() else source.with_name(stem + ending)
     name = os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
     if path.exists() and not may_exist:

@@ -12,12 +12,12 @@ def unnamed(cells: pl.Series) -> pl.Series:
     return cells.alias("cell")
 
 
-def flattened(frame: pl.DataFrame) -> pl.DataFrame:
+def flattened(frame: pl.DataFrame, keep_bytes: bool = False) -> pl.DataFrame:
     """Lists, structs and the like as text, for formats that have no such cells."""
     odd = [
         pl.Series(name, [None if cell is None else str(cell) for cell in frame[name].to_list()])
         for name, dtype in frame.schema.items()
-        if dtype.is_nested() or dtype in (pl.Binary, pl.Duration)
+        if dtype.is_nested() or dtype == pl.Duration or (dtype == pl.Binary and not keep_bytes)
     ]
     return frame.with_columns(odd) if odd else frame
 

@@ -16,6 +16,7 @@ from priory.io.files.cell_block import CellBlock
 from priory.io.files.column_names import ColumnNames
 from priory.io.files.file_format import Origin
 from priory.io.files.file_inference import FileInference
+from priory.io.files.fill_marks import FillMarks, Guesses, fill_columns
 from priory.io.files.formats import open_rows
 from priory.io.files.messages import counted, quoted
 from priory.io.files.multi_file import MultiFile
@@ -23,6 +24,8 @@ from priory.io.files.origins import Paths, find_origins, name_of
 from priory.io.files.pass_log import PassLog
 from priory.io.files.reading import Reading
 from priory.kernels.arrays import Ints
+
+__all__ = ["Batch", "DataFile", "fill_columns"]
 
 KINDS = ("number", "category", "text", "date", "vector", "ignore")
 
@@ -35,17 +38,13 @@ class Batch:
     features: Any  # a typed polars frame; for svmlight, a CSR matrix
     labels: pl.Series | None  # null where blank, and where `fill` wrote the label
     first_row: int = 0
+    guesses: Guesses | None = None  # in a file that was filled
     weights: None = None  # every row of a file counts once
 
     @property
     def cells(self) -> pl.DataFrame:
         """Every column, as it was typed."""
         return self.block.cells
-
-
-def fill_columns(label: str) -> tuple[str, str]:
-    """The columns that `fill` adds: its confidence, and its mark on the rows that it filled."""
-    return f"{label}_confidence", f"{label}_filled"
 
 
 class DataFile:
@@ -71,6 +70,7 @@ class DataFile:
         reading, types = reading or Reading(), types or {}
         expected = [*([label] if label else []), *types, *(known or ())]
         origins = find_origins(path)
+        reading.check_applies(any(origin.database for origin in [*origins, *new]), origins[0].name)
         self.parts = [open_rows(origin, reading, expected) for origin in [*origins, *new]]
         self.rows = self.parts[0]
         self._all = MultiFile(self.parts, len(new))
@@ -88,8 +88,8 @@ class DataFile:
         self.names = ColumnNames(self.columns, self.title, self.rows.headed)
         self.label = self.rows.label if label is None else self.names.find(label)
         self.types = {self.names.find(name): _kind(name, kind) for name, kind in types.items()}
-        confidence, mark = map(self.names.get, fill_columns(self.label or ""))
-        self._mark = mark if self.label and confidence else None
+        self.marks = FillMarks(self.names, self.label)
+        self._mark = self.marks.mark
         self._notes = self._all.notes(self.label)
         self._strays: _Strays = {}
 
@@ -116,14 +116,15 @@ class DataFile:
         self.number_columns = {n for n, c in self._columns.items() if c.holds == "numbers"}
         self._cached: Batch | None = None
         self.n_guessed = 0  # rows that an earlier `fill` labeled, as of the last whole pass
+        if self._mark and not self.marks.record:
+            self.marks.learn_classes(batch.labels for batch in self.batches(features=False))
+            self._cached = None
 
     def _own_features(self) -> dict[str, str]:
         if self.rows.sparse:
             return {}
         left_out = {self.label, *self.rows.no_features, *self._all.one_sided()}
-        if self.label and self.was_filled:
-            left_out |= {self.names.get(name) for name in fill_columns(self.label)}
-            left_out |= {name for name in self.columns if name.startswith(f"{self.label}_p_")}
+        left_out.update(self.marks.columns)
         for name, dtype in self._all.schema.items():
             is_odd = (dtype.is_nested() or dtype == pl.Binary) and name not in left_out
             if self.label and is_odd and not self._holds_vectors(name):
@@ -234,12 +235,16 @@ class DataFile:
         height = guessed = 0
         for block in blocks:
             values = _read(block, columns, range(height, height + block.height), strays)
-            labels = values[self.label].alias(self.label) if self.label else None
+            labels = values[self.label] if self.label else None
+            guesses = None
             if labels is not None and self._mark:
                 marked = values[self._mark].cast(pl.Boolean).fill_null(False) & labels.is_not_null()
+                guesses = self.marks.guesses(block.cells, labels, marked)
+                marked &= ~guesses.edited
                 labels, guessed = labels.set(marked, None), guessed + int(marked.sum())
+            labels = None if labels is None else labels.alias(self.label or "")
             features = self.rows.matrix(block.cells) if self.rows.sparse else self._features(values)
-            yield Batch(block, features, labels, height)
+            yield Batch(block, features, labels, height, guesses)
             height += block.height
         self.n_guessed = guessed
         self._accept(strays, height)
@@ -285,11 +290,7 @@ class DataFile:
         notes = list(dict.fromkeys(note for part in self.parts for note in part.notes.values()))
         notes += self._notes
         if self.n_guessed:
-            notes.append(
-                f"An earlier fill wrote {counted(self.n_guessed, 'label')}, which are kept but not "
-                f"learned from. Clear {quoted(self._mark)} in a row to vouch for its label, "
-                "or clear the label to have it filled again."
-            )
+            notes.append(self.marks.note(self.n_guessed))
         for name, column in self._columns.items():
             if column.spellings and (merged := column.spellings.merged):
                 pairs = [f"{quoted(cell)} as {quoted(value)}" for cell, value in merged.items()]

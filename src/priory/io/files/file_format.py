@@ -11,7 +11,9 @@ import polars as pl
 from priory.data.limits import MAX_COLUMNS
 from priory.data.typer.parser import ColumnParser
 from priory.errors import InputError
+from priory.io.databases.address import Address
 from priory.io.files.cell_block import CellBlock
+from priory.io.files.fill_marks import FillMarks
 from priory.io.files.reading import Reading
 
 MAX_CELL_BYTES = 16_000_000
@@ -31,6 +33,7 @@ class Origin:
     name: str
     sheet: str | None = None  # in place of the one in the options for reading
     partition: tuple[tuple[str, str | None], ...] = ()  # columns that its folders name: key=value
+    database: Address | None = None
 
     def stamp(self) -> tuple[int, int, int] | None:
         """What differs once the file has been written to."""
@@ -51,6 +54,8 @@ class Original(Protocol):
     parts: list["FileFormat"]
     number_columns: set[str]
     decimal: str
+    label: str | None
+    marks: FillMarks
 
 
 class FileFormat(ABC):
@@ -86,6 +91,16 @@ class FileFormat(ABC):
     @property
     def schema(self) -> pl.Schema:
         return pl.Schema(dict.fromkeys(self.columns, pl.String))
+
+    @property
+    def size(self) -> int:
+        """About how many bytes the rows take."""
+        return self.origin.path.stat().st_size
+
+    @property
+    def stem(self) -> str:
+        """A name for what is made from these rows."""
+        return Path(Path(self.origin.name).name.removesuffix(".gz")).stem
 
     def row_weights(self) -> pl.Series | None:
         """How much each row counts, where the format has a place for that."""

@@ -132,7 +132,7 @@ class MultiFile:
     def sample(self, columns: Sequence[str]) -> tuple[dict[str, pl.Series], pl.DataFrame | None]:
         """The first cells of these columns, and all rows if that many have been read anyway."""
         blocks = (block.cells for block in self.blocks())
-        large = sum(part.origin.path.stat().st_size for part in self.parts) > _LARGE_BYTES
+        large = sum(part.size for part in self.parts) > _LARGE_BYTES
         held, height, wanted = [], 0, SAMPLE_ROWS
         for block in blocks:
             held.append(block)

@@ -12,6 +12,7 @@ from typing import BinaryIO, NamedTuple
 from urllib.parse import unquote
 
 from priory.errors import InputError
+from priory.io.databases.address import file_address, url_address
 from priory.io.files.file_format import Origin
 from priory.io.files.formats import format_by_extension
 
@@ -45,6 +46,17 @@ def find_origins(pattern: Paths) -> list[Origin]:
     if isinstance(pattern, Found):
         return pattern.origins
     name = os.fspath(pattern)
+    if (address := url_address(name)) is not None:
+        if address.path and not address.path.is_file():
+            raise InputError(f"there is no file {address.name!r}")
+        return [Origin(address.path or Path(os.devnull), address.name, database=address)]
+    origins = _files(name)
+    for origin in origins:
+        origin.database = file_address(origin.path, origin.name) if origin.path.is_file() else None
+    return origins
+
+
+def _files(name: str) -> list[Origin]:
     path = Path(name)
     if name == "-":
         return [_spooled(sys.stdin.buffer, "standard input")]

@@ -12,9 +12,11 @@ import polars as pl
 
 from priory.errors import InputError
 from priory.io.atomic import replacing
+from priory.io.databases.address import address_of
 from priory.io.files.datafile import DataFile
 from priory.io.files.file_format import FileFormat, extension
 from priory.io.files.formats import format_by_extension, format_class
+from priory.io.files.formats.database import Database, check_table, write_table
 from priory.io.files.messages import quoted
 
 _TEXT_FORMATS = ("csv", "jsonl", "arff", "svmlight")
@@ -36,22 +38,30 @@ def usual_ending(like: DataFile) -> str:
     return like.rows.ending() + ".gz" * name.lower().endswith(".gz")
 
 
-def check_output(path: str | os.PathLike[str], like: DataFile) -> type[FileFormat]:
+def check_output(
+    path: str | os.PathLike[str], like: DataFile, table: str | None = None
+) -> type[FileFormat]:
     """The format to write. Call this before long work, so that a wrong name costs no time."""
     name, source = os.fspath(path), like.rows
     if name == "-":
         return format_class("csv")
+    if address := address_of(name):
+        if address.path:
+            check_place(str(address.path))
+        check_table(address, table, like)
+        return Database
     check_place(name)
     target = Path(name)
     for part in like.parts:
-        if target.exists() and target.samefile(part.origin.path):
+        if target.exists() and not part.origin.database and target.samefile(part.origin.path):
             if len(like.parts) > 1:
                 raise InputError(f"{name} is one of several inputs; name another file with -o")
             if lost := part.unwritten():
                 raise part.loses(lost)
             return type(part)
     wanted, suffix = format_by_extension(name), extension(name)
-    if wanted is None and suffix == extension(source.origin.name) and source.origin.path.is_file():
+    is_file = source.origin.path.is_file() and not source.origin.database
+    if wanted is None and suffix == extension(source.origin.name) and is_file:
         return type(source)
     if wanted is None and suffix in ("", ".txt", ".data"):
         return format_class("csv")
@@ -63,9 +73,20 @@ def check_output(path: str | os.PathLike[str], like: DataFile) -> type[FileForma
     return format_class(wanted)
 
 
-def write(path: str | os.PathLike[str], frames: Iterable[pl.DataFrame], like: DataFile) -> None:
-    """Write one or more frames of cells, in the manner of their file. `-` is standard output."""
-    name, chosen = os.fspath(path), check_output(path, like)
+def write(
+    path: str | os.PathLike[str],
+    frames: Iterable[pl.DataFrame],
+    like: DataFile,
+    table: str | None = None,
+) -> None:
+    """Write one or more frames of cells, in the manner of their file. `-` is standard output.
+
+    In a database they go to a new `table`, or without one to the table that they came from.
+    """
+    name, chosen = os.fspath(path), check_output(path, like, table)
+    if address := address_of(name):
+        write_table(address, table, frames, like)
+        return
     try:
         if name != "-":
             source = like.rows

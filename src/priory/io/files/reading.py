@@ -21,6 +21,12 @@ class Reading:
     dates: str | None = None
     missing: Sequence[str] | None = None
     sheet: str | None = None
+    table: str | None = None
+    query: str | None = None
+
+    def check_applies(self, is_database: bool, name: str) -> None:
+        if not is_database and (self.table is not None or self.query is not None):
+            raise InputError(f"--table and --query are for databases, and {name} is none")
 
     def __post_init__(self) -> None:
         if self.separator is not None:
@@ -28,6 +34,8 @@ class Reading:
             if len(separator.encode()) != 1 or separator in '"\r\n' or separator.isalnum():
                 raise InputError(f"the separator must be one sign, tab or space, not {separator!r}")
             object.__setattr__(self, "separator", separator)
+        if self.table is not None and self.query is not None:
+            raise InputError("pass either --table or --query")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"the decimal mark must be '.' or ',', not {self.decimal!r}")
         if self.dates not in (None, "dmy", "mdy"):

@@ -27,14 +27,14 @@ def read(
     Parameters
     ----------
     path : str or path-like
-        A file, a folder, a glob, or "-" for standard input.
+        A file, a folder, a glob, a database's URL, or "-" for standard input.
     label : str, optional
         A column to keep as it was typed.
     types : mapping from str to str, optional
         Overrides a column's type: "number", "category", "text", "date" or "ignore".
     **options
-        `format`, `encoding`, `separator`, `header`, `decimal`, `dates`, `missing` and `sheet`,
-        as on the command line.
+        `format`, `encoding`, `separator`, `header`, `decimal`, `dates`, `missing`, `sheet`,
+        `table` and `query`, as on the command line.
 
     Returns
     -------

@@ -19,6 +19,7 @@ _CLASSES = {
     "fasttext": "documents.FastText",
     "lines": "documents.Lines",
     "folder": "documents.Folder",
+    "database": "database.Database",
 }
 _EXTENSIONS = {
     **dict.fromkeys([".csv", ".tsv", ".tab"], "csv"),
@@ -31,8 +32,6 @@ _EXTENSIONS = {
 _MAGIC = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
 # Files that priory does not read, by their first bytes.
 _FOREIGN = {
-    rb"SQLite format 3\0": "a SQLite database",
-    rb".{8}DUCK": "a DuckDB database",
     rb"\0\x01\0\0Standard (Jet|ACE)": "an Access database",
     rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\0": "a Stata file",
     rb"\$FL[23]@": "an SPSS file",
@@ -71,7 +70,10 @@ def format_by_extension(name: str) -> str | None:
 
 
 def open_rows(origin: Origin, reading: Reading, expected: Sequence[str]) -> FileFormat:
-    return format_class(reading.format or _format(origin, reading))(origin, reading, expected)
+    if reading.format == "database" and not origin.database:
+        raise InputError(f"{origin.name} is neither a SQLite nor a DuckDB database")
+    name = "database" if origin.database else reading.format or _format(origin, reading)
+    return format_class(name)(origin, reading, expected)
 
 
 def _format(origin: Origin, reading: Reading) -> str:

@@ -16,6 +16,7 @@ from priory.io.files.cell_block import CellBlock
 from priory.io.files.cells import differences, flattened, narrowed, unnamed
 from priory.io.files.file_format import InMemoryFormat, Original
 from priory.io.files.formats.xlsx_package import Package, is_other_archive
+from priory.io.files.formats.xlsx_ranges import widened, widened_table
 from priory.io.files.formats.xlsx_sheet import SheetEditor, merged_ranges, position
 from priory.io.files.formats.xlsx_writer import new_workbook
 from priory.io.files.grid_format import GridFormat
@@ -167,7 +168,14 @@ class Workbook(GridFormat, InMemoryFormat):
                 "Formulas keep their last results until the workbook is recalculated "
                 "(Ctrl+Alt+F9 in Excel)."
             )
-        return package.with_sheet(self.sheet, editor.result(), editor.removed_formulas)
+        xml, tables, titles = editor.result(), {}, frame.columns[self.cells.width :]
+        if titles and self.headed and not shift:
+            xml = widened(xml, header_row, right, len(titles))
+            tables = {
+                part: widened_table(table, header_row, right, titles)
+                for part, table in package.tables(self.sheet).items()
+            }
+        return package.with_sheet(self.sheet, xml, tables, editor.removed_formulas)
 
     @classmethod
     def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: Original, name: str) -> None:

@@ -76,8 +76,20 @@ class Package:
         sheets = self._sheets.items()
         return self._with({part: _ERROR.sub(rb"\1#N/A", self.sheet(name)) for name, part in sheets})
 
-    def with_sheet(self, name: str, xml: bytes, removed_formulas: bool) -> bytes:
-        parts: dict[str, bytes | None] = {self._sheets[name]: xml}
+    def tables(self, name: str) -> dict[str, bytes]:
+        """A sheet's Excel tables, by their parts."""
+        folder, file = posixpath.split(self._sheets[name])
+        if (links := f"{folder}/_rels/{file}.rels") not in self._archive.namelist():
+            return {}
+        own = (link for link in self._tree(links) if link.get("Type", "").endswith("/table"))
+        paths = (posixpath.join("/", folder, link.get("Target", "")) for link in own)
+        parts = (posixpath.normpath(path)[1:] for path in paths)
+        return {part: self._archive.read(part) for part in parts}
+
+    def with_sheet(
+        self, name: str, xml: bytes, tables: Mapping[str, bytes], removed_formulas: bool
+    ) -> bytes:
+        parts: dict[str, bytes | None] = {self._sheets[name]: xml, **tables}
         if removed_formulas and _CHAIN in self._archive.namelist():
             # Excel calls a file damaged whose list of formulas has one too many, but needs no list.
             parts[_CHAIN] = None

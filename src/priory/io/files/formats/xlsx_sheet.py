@@ -45,7 +45,7 @@ def _letters(column: int) -> bytes:
     return _letters((column - 1) // 26) + bytes([ord("A") + (column - 1) % 26]) if column else b""
 
 
-def _reference(row: int, column: int) -> bytes:
+def reference(row: int, column: int) -> bytes:
     return b"%b%d" % (_letters(column), row)
 
 
@@ -172,7 +172,7 @@ class SheetEditor:
             else:
                 start = stop = next(cell for at, cell in cells.items() if at > column).start()
             own = b' r="%b"%b%b' % (
-                _reference(row, column),
+                reference(row, column),
                 b' s="%b"' % style if style else b"",
                 kind,
             )
@@ -187,7 +187,7 @@ class SheetEditor:
         """A formula that gave a blank gives way to the value, but other cells may depend on it."""
         if not (formula := self._formula.search(content)):
             return
-        self.removed_formulas, cell = True, _reference(row, column).decode()
+        self.removed_formulas, cell = True, reference(row, column).decode()
         if b":" not in (_attribute(formula[1], b"ref") or b""):
             return
         if _attribute(formula[1], b"t") != b"shared":
@@ -215,7 +215,7 @@ class SheetEditor:
 
         def wider(found: re.Match[bytes]) -> bytes:
             row, column = position(found[3] or found[2])
-            return b"%b%b:%b" % (found[1], found[2], _reference(row, max(column, right)))
+            return b"%b%b:%b" % (found[1], found[2], reference(row, max(column, right)))
 
         return re.sub(
             rb"""(dimension\s+ref=["'])([A-Z]+\d+)(?::([A-Z]+\d+))?""", wider, start, count=1
