@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from priory.estimators.generative import AugmentedNaiveBayes as AugmentedNaiveBayes
     from priory.estimators.generative import NaiveBayes as NaiveBayes
     from priory.estimators.loading import load as load
+    from priory.estimators.multilabel import MultiLabelClassifier as MultiLabelClassifier
     from priory.estimators.neural import NeuralClassifier as NeuralClassifier
     from priory.estimators.neural import NeuralRegressor as NeuralRegressor
     from priory.estimators.splitting import LabeledKFold as LabeledKFold
@@ -30,6 +31,7 @@ _HOMES = {
     "LabeledKFold": "estimators.splitting",
     "LeakWarning": "errors",
     "ShiftWarning": "errors",
+    "MultiLabelClassifier": "estimators.multilabel",
     "NaiveBayes": "estimators.generative",
     "NeuralClassifier": "estimators.neural",
     "NeuralRegressor": "estimators.neural",

@@ -12,7 +12,14 @@ from samples import COUNT_LIKELIHOODS, STRUCTURES, counts, hidden, mixed
 from scipy import sparse
 
 import priory
-from priory import AugmentedNaiveBayes, Classifier, NaiveBayes, NeuralClassifier, NeuralRegressor
+from priory import (
+    AugmentedNaiveBayes,
+    Classifier,
+    MultiLabelClassifier,
+    NaiveBayes,
+    NeuralClassifier,
+    NeuralRegressor,
+)
 
 N_PROBES = 24
 ENCODER = Thesaurus()
@@ -99,6 +106,13 @@ def annotated(seed, n_rows):
     return table.hstack(texts(seed, n_rows)[0]), y
 
 
+def tagged(seed, n_rows):
+    table, y = annotated(seed, n_rows)
+    return table, [
+        [label, *["wide"] * (swing > 1)] for label, swing in zip(y, table["swing"], strict=True)
+    ]
+
+
 class Specimen(NamedTuple):
     estimator: Any
     data: Any
@@ -124,6 +138,7 @@ SPECIMENS = {
     "default-known": Specimen(
         Classifier(classes=["billing", "returns"], encoder=ENCODER), embedded, 60, 30
     ),
+    "tags": Specimen(MultiLabelClassifier(), tagged),
     "neural": Specimen(NeuralClassifier((4, 3), max_iter=5), annotated, 60),
     "neural-sparse": Specimen(NeuralClassifier(3, "sigmoid", biases=False, max_iter=5), wide),
     "regressor": Specimen(NeuralRegressor(4, max_iter=5), array),

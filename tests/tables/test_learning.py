@@ -132,7 +132,13 @@ def test_a_step_of_the_network_follows_the_gradient_of_backpropagation(n_layers)
     work = [(3, *after.shape), (n_layers, 9, width), (n_layers, 9, width), (9, 3), (width, width)]
     layers.descend(
         *(table.read(view.codes), view.codes.starts, view.places, view.amounts),
-        *(index, weight, log_shares, np.arange(9, dtype=np.int32)[None]),
+        *(
+            index,
+            np.empty((0, 0), np.float32),
+            weight,
+            log_shares,
+            np.arange(9, dtype=np.int32)[None],
+        ),
         *(np.array([0.5], np.float32), decays, after, *(np.zeros(s, np.float32) for s in work)),
     )
     move = 0.1 * gradient / (np.abs(gradient) + 0.01) + decays[:, None] * before

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -58,6 +59,8 @@ def with_named(source: Source, given: Any) -> Source:
     """The same rows, among the named classes and those of their labels."""
     if given is None:
         return source
+    if source.form and not source.form.is_named:
+        return _with_named_columns(source, list(described(given)))
     named = encode_labels(list(_as_labeled(given, source.classes)))[0]
     try:
         classes = within_limit(united(source.classes, named))
@@ -70,6 +73,19 @@ def with_named(source: Source, given: Any) -> Source:
     wider = Mapped(source, partial(_renumbered, source.classes, classes))
     wider.classes = classes
     return wider
+
+
+def _with_named_columns(source: Source, names: list[Any]) -> Source:
+    """The columns of a matrix of tags take the names in order."""
+    if len(names) != len(source.classes):
+        raise InputError(
+            f"y has {len(source.classes):,} columns, so classes must name as many tags, "
+            f"not {len(names):,}"
+        )
+    classes, index = encode_labels(names)
+    named = copy(source)
+    named.classes = classes[index]
+    return named
 
 
 def _renumbered(classes: Classes, among: Classes, sample: Sample) -> Sample:

@@ -19,7 +19,7 @@ from priory.data.series import as_series, is_categorical, is_missing
 from priory.data.typer.classes import matches, spelled_classes, typed_like
 from priory.data.typer.spellings import MISSING, are_distinct_values
 from priory.errors import InputError, LimitError
-from priory.kernels.arrays import Codes, Floats, Ints
+from priory.kernels.arrays import Codes, Floats, Ints, Singles
 from priory.kernels.bookkeeping import copy_small, is_identity, tally
 from priory.parallel import run_all
 
@@ -67,6 +67,11 @@ class Labels:
 
     def class_rows(self) -> Ints:
         return self._tallies[0][1:].copy()
+
+    def signs(self, classes: slice = slice(None)) -> Singles:
+        """(rows, classes): 1 where a row is of the class, -1 where not, and 0 if unknown."""
+        is_of = self.index[:, None] == np.arange(self.n_classes)[classes]
+        return np.where(is_of, np.float32(1), np.float32(-1) * (self.index[:, None] >= 0))
 
     def as_one_class(self) -> Labels:
         """Every labeled row with weight 1 in a single class, which makes sums count rows."""

@@ -1,6 +1,7 @@
 """Sizes past which priory refuses at once, instead of running out of memory later."""
 
 MAX_CLASSES = 10_000
+MAX_TAGS = 10_000
 MAX_COLUMNS = 100_000
 MAX_SPARSE_COLUMNS = 50_000_000
 MAX_FILLED_COLUMNS = 20_000  # of a sparse matrix, for likelihoods that must fill in its zeros

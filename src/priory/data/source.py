@@ -22,10 +22,12 @@ from priory.data.labels import (
     renumbered,
     require_one_label_a_row,
 )
-from priory.data.limits import MAX_FILLED_COLUMNS
+from priory.data.limits import MAX_FILLED_COLUMNS, MAX_TAGS
 from priory.data.sampling import sample_limit, sampled_rows, text_limit
 from priory.data.schema import Kind, Schema
 from priory.data.table import Table, View
+from priory.data.tag_labels import TagLabels
+from priory.data.tags import TagForm, Tags, read_tags
 from priory.errors import InputError, LimitError
 from priory.kernels.arrays import Floats
 
@@ -89,6 +91,7 @@ class Source(ABC):
     classes: Classes
     n_rows: int
     n_labeled: int
+    form: TagForm | None = None  # where a row has several tags, which are then the classes
 
     @abstractmethod
     def sample(self, limit: int | None = None) -> Sample:
@@ -127,10 +130,13 @@ class Source(ABC):
 class MemorySource(Source):
     """Rows that are all at hand."""
 
-    def __init__(self, table: Table, labels: Labels, classes: Classes) -> None:
+    def __init__(
+        self, table: Table, labels: Labels, classes: Classes, form: TagForm | None = None
+    ) -> None:
         self.table, self.labels, self.classes = table, labels, classes
+        self.form = (form or TagForm()) if isinstance(labels, TagLabels) else None
         self.schema, self.n_rows = table.schema, table.n_rows
-        self.n_labeled = int(labels.class_rows().sum())
+        self.n_labeled = len(labels.labeled) if self.form else int(labels.class_rows().sum())
         self._samples: dict[int, Sample] = {}
 
     @classmethod
@@ -173,6 +179,25 @@ class MemorySource(Source):
             return source
         return (source if keep_blank else source.without_blank_columns()).with_guessed_kinds(types)
 
+    @classmethod
+    def of_tags(
+        cls, X: Any, y: Any, sample_weight: Any = None, *, types: Mapping[Any, str] | None = None
+    ) -> MemorySource:
+        """As `of`, where y has lists of tags or is a 0/1 matrix."""
+        if y is None:
+            raise InputError("fitting requires y to be passed, but the target y is None")
+        tags = y if isinstance(y, Tags) else read_tags(y)
+        rows = cls.of(X, np.where(tags.labeled, 0, np.nan), sample_weight, types=types)
+        kept = np.flatnonzero(encode_weights(sample_weight, len(tags.labeled)))
+        return rows.with_tags(tags._replace(marks=tags.marks[kept], labeled=tags.labeled[kept]))
+
+    def with_tags(self, tags: Tags) -> MemorySource:
+        """The same rows, with these tags in place of their labels."""
+        if (n_tags := len(tags.classes)) > MAX_TAGS:
+            raise LimitError(f"there are {n_tags:,} different tags; the limit is {MAX_TAGS:,}")
+        labels = TagLabels.of(tags.marks, tags.labeled, self.labels.weight)
+        return MemorySource(self.table, labels, tags.classes, tags.form)
+
     def without_blank_columns(self) -> MemorySource:
         blank = self.table.blank_columns()
         blank = blank[~self.schema.declared[blank]]
@@ -192,7 +217,7 @@ class MemorySource(Source):
         return MemorySource(self.table.with_schema(schema), self.labels, self.classes)
 
     def mapped(self, change: Callable[[Sample], Sample]) -> Source:
-        return MemorySource(*change(Sample(self.table, self.labels)), self.classes)
+        return MemorySource(*change(Sample(self.table, self.labels)), self.classes, self.form)
 
     def with_targets(self, targets: Floats) -> MemorySource:
         """For a regression. There is one for each of the caller's rows."""
@@ -201,6 +226,9 @@ class MemorySource(Source):
 
     def with_classes(self, classes: Classes) -> MemorySource:
         """The same rows, with their labels numbered among these classes."""
+        if isinstance(self.labels, TagLabels) and self.form:
+            tags = Tags(self.classes, self.labels.marks, self.labels.index >= 0, self.form)
+            return self.with_tags(tags.among(classes))
         index = renumbered(self.labels.index, self.classes, classes)
         return MemorySource(self.table, Labels(index, self.labels.weight, len(classes)), classes)
 
@@ -231,7 +259,7 @@ class Mapped(Source):
     """Another source, changed a batch at a time. Its sizes stay those of the whole."""
 
     def __init__(self, whole: Source, change: Callable[[Sample], Sample]) -> None:
-        self._whole, self._change = whole, change
+        self._whole, self._change, self.form = whole, change, whole.form
         self.classes, self.n_rows, self.n_labeled = whole.classes, whole.n_rows, whole.n_labeled
 
     @cached_property

@@ -16,9 +16,12 @@ from priory.data.labels import Labels
 from priory.data.options import whole
 from priory.data.schema import Kind
 from priory.data.source import Mapped, MemorySource, Sample, Source
+from priory.data.tag_labels import TagLabels
 from priory.ensemble import registry
 from priory.ensemble.class_weights import log_class_weights
 from priory.ensemble.stacking import Weights, learn_weights
+from priory.ensemble.structure import structure_of
+from priory.ensemble.tag_stacking import TagStacking
 from priory.experts.base import Known, OutOfFold, TrainingData
 from priory.experts.names.expert import Prior
 from priory.experts.strings import with_telling_codes
@@ -29,6 +32,7 @@ from priory.kernels.arrays import Floats
 from priory.kernels.softmax import softmax
 from priory.model.echo import Echo
 from priory.model.model import Model, Training
+from priory.model.tagging import sigmoid
 from priory.parallel import run_all
 from priory.validation.cross_validation import (
     MOST_SCORES,
@@ -40,6 +44,7 @@ from priory.validation.structure import Structure
 
 _HOLDOUT_SHARE = 8  # one part in this many
 _HOLDOUT_ROWS, _HOLDOUT_SCORES = (800, 8_000), 2**19  # enough to judge a dozen weights
+_HOLDOUT_CELLS = 2**20  # rows times tags
 _FEWEST_GROUPS = 40  # for a holdout; with fewer, each has to take its turn
 _MANY_TEXTS, _FEW_CLASSES = 6_000, 4  # short of these, the folds of text fit into spare lanes
 
@@ -62,12 +67,12 @@ def fit_default(
     classes: Any = None,
     encoder: Any = None,
 ) -> tuple[Model, Judged]:
-    sample = source.sample(MOST_SCORES // len(source.classes))
+    sample = sample_of(source)
     known = Known.of(source, classes, encoder)
-    found, drift = Structure.of(sample, group, time), None
+    found, drift = structure_of(sample, group, time), None
     if sample.table.n_rows == source.n_rows:
         sample, found = found.distinct(sample)
-        whole: Source = MemorySource(*sample, source.classes)
+        whole: Source = MemorySource(*sample, source.classes, source.form)
     else:  # copies are still held out together, but their counts stay
         sample, found = replace(found, sources=np.arange(len(found.sources))).distinct(sample)
         whole = source
@@ -75,13 +80,18 @@ def fit_default(
     def judge(source: Source, found: Structure) -> tuple[Model, HeldOut]:
         return _fit(source, source.sample(), found, known, random_state)
 
-    if found.times is not None and len(source.classes) > 1:
+    if found.times is not None and len(source.classes) > 1 and source.form is None:
         drift = forward_check(sample, source.classes, found, judge)
     emphasis = log_class_weights(class_weight, source.classes, _totals(sample, known))
     sharpness = drift.sharpness if drift else 1.0
     model, held_out = _fit(whole, sample, found, known, random_state, sharpness, emphasis)
     training = Training(source.n_rows, source.n_labeled)
     return replace(model, training=training), Judged(sample, found, held_out, drift)
+
+
+def sample_of(source: Source) -> Sample:
+    """The rows that the experts learn from. Tags get more, since none are counted beyond them."""
+    return source.sample(MOST_SCORES * (8 if source.form else 1) // len(source.classes))
 
 
 def _fit(
@@ -105,14 +115,31 @@ def _fit(
     finished = run_all(lambda task: task[0].finish(*task[1:]), tasks)
     scorers = [scorer for some in finished for scorer in some]
 
-    totals = _totals(sample, known)
-    bias = sharpness * weights.bias + (1 - sharpness) * np.log(totals.clip(1e-12))
+    if (tagging := weights.tagging) is None:
+        totals = _totals(sample, known)
+        bias = sharpness * weights.bias + (1 - sharpness) * np.log(totals.clip(1e-12))
+        blank = np.log((totals / totals.sum()).clip(1e-12))
+    else:
+        bias, emphasis, tagging = (
+            weights.bias,
+            0.0,
+            replace(tagging, form=source.form or tagging.form),
+        )
+        blank = np.append(np.log(tagging.rates / (1 - tagging.rates)), 0)
     if _is_text_alone(sample) and not len(sample.table.schema.of_kind(Kind.VECTOR)):
-        bias, scorers = keeping_prior(bias, scorers, totals)
-    softmax(probabilities := weights.held_out + emphasis)
+        bias, scorers = keeping_prior(bias, scorers, blank)
+    probabilities = _linked(weights.held_out + emphasis, weights)
     schema = with_telling_codes(sample.table.schema, scorers)
-    model = Model(schema, source.classes, bias + emphasis, tuple(scorers))
+    model = Model(schema, source.classes, bias + emphasis, tuple(scorers), tagging=tagging)
     return model, replace(HeldOut.of(sample, plan, probabilities), echo=_echo(model, sample, tasks))
+
+
+def _linked(scores: Floats, weights: Weights) -> Floats:
+    """The probabilities of held-out scores, which may be overwritten."""
+    if weights.tagging is not None:
+        return np.asarray(sigmoid(scores))
+    softmax(scores)
+    return scores
 
 
 def _echo(model: Model, sample: Sample, tasks: list[tuple[OutOfFold, Floats, Any]]) -> Echo | None:
@@ -129,9 +156,7 @@ def held_out_probabilities(
     """(labeled rows, classes): what the recipe makes of each row without knowing its label."""
     distinct, among = found.distinct(sample)
     plan, _, weights, _ = _stack(_in_rows(distinct)(distinct), among, known, random_state, True)
-    scores = weights.held_out[np.argsort(plan.validation)]
-    softmax(scores)
-    return scores[found.originals]
+    return _linked(weights.held_out[np.argsort(plan.validation)], weights)[found.originals]
 
 
 def _totals(sample: Sample, known: Known) -> Floats:
@@ -148,6 +173,10 @@ def _sized(plan: FoldPlan, sample: Sample, every_row: bool) -> FoldPlan:
     """As many folds as pay for their time; with plenty of labels, a single holdout."""
     n_rows, n_classes = len(plan.turns), sample.labels.n_classes
     every_row |= plan.n_groups < _FEWEST_GROUPS
+    if isinstance(sample.labels, TagLabels):
+        if every_row or (n_rows < MANY_LABELS and n_rows * n_classes <= _HOLDOUT_CELLS):
+            return plan
+        return plan.holdout(min(1 / 5, max(_HOLDOUT_CELLS / n_classes, 500) / n_rows))
     if _is_text_alone(sample):
         if every_row or n_rows < _MANY_TEXTS or n_classes <= _FEW_CLASSES:
             return plan
@@ -171,8 +200,17 @@ def _stack(
     rng = np.random.default_rng(seed)
     if (prior := registry.NAMES.fit(sample, known)) is not None:
         return _with_prior(sample, found, known, prior, rng, every_row)
-    data = TrainingData(sample, _sized(found.plan(5, rng), sample, every_row), known)
-    fits = registry.fit_experts(registry.EXPERTS, data, rng) if data.labels.n_classes > 1 else []
+    if len(found.classes):
+        plan = _sized(found.plan(5, rng), sample, every_row)
+    else:  # tags that are only named
+        plan = FoldPlan(found.groups, found.classes, [found.groups])
+    data = TrainingData(sample, plan, known)
+    is_open = data.labels.n_classes > 1 or data.tags is not None
+    fits = registry.fit_experts(registry.EXPERTS, data, rng) if is_open else []
+    if data.tags is not None:
+        return Stack(
+            data.plan, fits, TagStacking().learn(fits, data.tags, data.plan, known.is_closed)
+        )
     return _weighed(data, fits, data.labels)
 
 

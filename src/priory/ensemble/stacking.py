@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from priory.backprop.losses import softmax_cross_entropy
 from priory.experts.base import OutOfFold
 from priory.kernels.arrays import Codes, Floats, Singles
 from priory.kernels.linalg import definite
+from priory.model.tagging import Tagging
 
 _SCALE_PENALTY = 5.0  # against scaling all weights at once, which a few labels can judge
 _BIAS_PENALTY = 4.0
@@ -27,6 +29,7 @@ class Weights:
     terms: list[Floats]
     bias: Floats
     held_out: Floats
+    tagging: Tagging | None = None  # for tags, whose `terms` are (terms, tags)
 
 
 def learn_weights(
@@ -66,7 +69,7 @@ def learn_weights(
     step = -(-evidence.size // _MAX_CELLS)
     weight[np.arange(n_rows) % step > 0] = 0
     some = np.ascontiguousarray(evidence[:, ::step])
-    best, spread = _minimize(
+    best, spread = minimize(
         _Problem(some, bias, classes[::step], weight[::step]), center, precision
     )
     held_out = _Problem(evidence, bias, classes, weight).held_out_scores(best, spread)
@@ -122,7 +125,20 @@ class _Problem:
         return scores
 
 
-def _minimize(problem: _Problem, center: Floats, precision: Floats) -> tuple[Floats, Floats]:
+class Objective(Protocol):
+    """A convex loss of a vector whose first `n_terms` entries cannot be negative."""
+
+    @property
+    def n_terms(self) -> int: ...
+
+    def loss(self, point: Floats, /) -> tuple[float, Floats]:
+        """The loss, and what `derivatives` needs."""
+
+    def derivatives(self, slopes: Floats, /) -> tuple[Floats, Floats]:
+        """The gradient and the Hessian."""
+
+
+def minimize(problem: Objective, center: Floats, precision: Floats) -> tuple[Floats, Floats]:
     """Projected Newton steps. Gives the minimum and the inverse Hessian of its free entries."""
 
     def penalized(point: Floats) -> tuple[float, Floats]:

@@ -7,6 +7,7 @@ from priory.errors import InputError
 from priory.estimators.base import Estimator
 from priory.estimators.default import Classifier
 from priory.estimators.generative import AugmentedNaiveBayes, NaiveBayes
+from priory.estimators.multilabel import MultiLabelClassifier
 from priory.estimators.neural import NeuralClassifier, NeuralRegressor
 from priory.model.storage import files as storage
 
@@ -36,6 +37,8 @@ def load(path: str | os.PathLike[str], encoder: Any = None) -> Estimator:
     """
     model = storage.load(path, encoder)
     try:
+        if model.tagging is not None:
+            return MultiLabelClassifier.of(model)
         estimator = {each._kind: each for each in _ESTIMATORS}[model.kind].of(model)
     except (KeyError, TypeError) as error:
         raise InputError(f"{path} is not a valid priory model: bad options ({error})") from None

@@ -8,12 +8,14 @@ from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from priory.data.class_names import descriptions
 from priory.data.folds import FoldPlan
 from priory.data.labels import Labels
 from priory.data.messages import note
 from priory.data.source import Sample, Source
+from priory.data.tag_labels import TagLabels
 from priory.features.vectors.encoders import Reference, open_encoder
 from priory.features.vectors.views import text_columns
 from priory.kernels.arrays import Floats, Ints, Singles
@@ -30,6 +32,7 @@ class Known(NamedTuple):
 
     encoder: Reference | None = None
     names: Sequence[str] | None = None  # a text for each class
+    is_closed: bool = False  # whether the tags were listed, and not only found in the rows
 
     @classmethod
     def of(cls, source: Source, classes: Any = None, encoder: Any = None) -> Known:
@@ -37,9 +40,13 @@ class Known(NamedTuple):
         is_needed = encoder is not None and len(text_columns(source.schema))
         if encoder is not None and not is_needed:
             note("No column holds text, so the encoder is not used.")
+        is_closed = classes is not None or bool(source.form and source.form.kind != "lists")
+        if classes is None and source.form and any(isinstance(tag, str) for tag in source.classes):
+            classes = source.classes.tolist()  # a tag's name always tells something
         return cls(
             open_encoder(encoder).reference if is_needed else None,
             None if classes is None else descriptions(classes, source.classes),
+            is_closed,
         )
 
 
@@ -71,6 +78,11 @@ class TrainingData:
     def labels(self) -> Labels:
         return self.labeled.labels
 
+    @property
+    def tags(self) -> TagLabels | None:
+        """The labels, where a row has several tags. Evidence is then in log-odds, tag by tag."""
+        return self.labels if isinstance(self.labels, TagLabels) else None
+
     def shared(self, prepare: Callable[[TrainingData], Shared]) -> Shared:
         """`prepare(self)`, worked out once for all the experts that ask."""
         if prepare not in self._shared:
@@ -90,7 +102,8 @@ class OutOfFold:
         The weight to expect before any label is seen.
     finish : callable
         Takes the terms' weights and the scorers estimated for `factors`, and gives scorers with
-        the weights folded in. It is not called when every weight is 0.
+        the weights folded in. It is not called when every weight is 0. For tags, the weights are
+        (terms, tags), which `weighted` folds in.
     factors : tuple
         Those to count on every row of the source, beyond the sample.
     penalty : float or (terms,)
@@ -112,6 +125,17 @@ class OutOfFold:
     intercepts: Singles | None = None
     min_gain: float = 0.002
     echo: tuple[Ints, Singles] | None = None
+
+
+def weighted(values: NDArray[Any], weight: Any) -> NDArray[Any]:
+    """(..., classes) values with a term's weight folded in.
+
+    Tags have a weight each, and gain the class without evidence that `model.tagging` describes.
+    """
+    scaled = np.ascontiguousarray(values * np.asarray(weight, values.dtype))
+    if np.ndim(weight):
+        return np.concatenate([scaled, np.zeros_like(scaled[..., :1])], axis=-1)
+    return scaled
 
 
 class Expert(Protocol):

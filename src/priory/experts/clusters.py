@@ -37,7 +37,8 @@ class Clusters(TabularExpert):
     smoothing: float = 0.02  # of that surface
 
     def suits_table(self, table: TabularData) -> bool:
-        return len(table.labels) <= FEW_LABELS and len(table.unlabeled) >= self.min_unlabeled
+        is_scarce = len(table.labels) <= FEW_LABELS and len(table.unlabeled) >= self.min_unlabeled
+        return is_scarce and not table.has_tags
 
     def fit_table(self, table: TabularData, rng: np.random.Generator) -> OutOfFold:
         labels, n_classes = table.labels, table.labels.n_classes

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from priory.experts.base import OutOfFold
+from priory.experts.base import OutOfFold, weighted
 from priory.experts.inducing_points import InducingPoints, as_probes, cauchy_kernel
-from priory.experts.logistic_solver import Dense, fit_logistic
+from priory.experts.logistic_solver import Dense, fit_logistic, targets_of
 from priory.experts.microaggregation import GROUP_SIZE, group_means
 from priory.experts.tabular import FEW_LABELS, TabularData, TabularExpert
 from priory.kernels.arrays import Singles
@@ -28,7 +28,7 @@ class KernelLogistic(TabularExpert):
 
     def fit_table(self, table: TabularData, rng: np.random.Generator) -> OutOfFold:
         features, labels = table.features, table.labels
-        points, scorers = self._points(table, rng), []
+        points, scorers, targets = self._points(table, rng), [], targets_of(labels)
         for fit, weight in enumerate(table.weights):
             scale = table.scale(fit, self.relevance_power, self.relevance_floor) / self.length_scale
             single = scale.astype(np.float32)
@@ -37,7 +37,7 @@ class KernelLogistic(TabularExpert):
             among = cauchy_kernel(points, probes, single).astype(np.float32)
             typical = matrix.mean(axis=0)
             design = Dense(matrix - typical, among / self.variance)
-            found = fit_logistic(design, labels.index, weight[None], labels.n_classes, self.n_steps)
+            found = fit_logistic(design, targets, weight[None], labels.n_classes, self.n_steps)
             weights = found[0].T.astype(float, "C")
             scorers.append(
                 InducingPoints(table.view, scale, points, typical.astype(float), weights)
@@ -46,7 +46,7 @@ class KernelLogistic(TabularExpert):
         return OutOfFold(
             table.evidence_of(scorers),
             self.prior,
-            lambda weight, _: [replace(final, weights=final.weights * weight)],
+            lambda weight, _: [replace(final, weights=weighted(final.weights, weight[0]))],
         )
 
     def _points(self, table: TabularData, rng: np.random.Generator) -> Singles:

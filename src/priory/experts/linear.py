@@ -1,11 +1,12 @@
 """Multinomial logistic regression: on the encoded features, and on all numbers of a wide table."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from priory.experts.base import Expert, OutOfFold, TrainingData
-from priory.experts.logistic_solver import Dense, Wide, fit_logistic
+from priory.experts.base import Expert, OutOfFold, TrainingData, weighted
+from priory.experts.logistic_solver import Dense, Wide, fit_logistic, targets_of
 from priory.experts.screening import WideTable, wide_table
 from priory.experts.tabular import TabularData, TabularExpert
 from priory.kernels.arrays import Floats
@@ -32,7 +33,7 @@ class Logistic(TabularExpert):
         center = stands_for @ table.features[rows] / len(rows)
         matrix = table.features[rows] - center
         ridge = np.eye(len(center), dtype=np.float32) * np.float32(table.variance.sum())
-        problem = labels.index[rows], table.weights[:, rows] * stands_for, labels.n_classes
+        problem = targets_of(labels[rows]), table.weights[:, rows] * stands_for, labels.n_classes
         fits = np.stack(
             [
                 fit_logistic(Dense(matrix, ridge / v), *problem, self.n_steps)
@@ -46,8 +47,8 @@ class Logistic(TabularExpert):
         ]
 
         def finish(weight: Floats, _: object) -> list[Lookup]:
-            slopes = np.tensordot(weight, fits[-1], 1).T
-            means = np.zeros((len(view.codes.kept), labels.n_classes))
+            slopes: Any = sum(map(weighted, fits[-1].swapaxes(1, 2).astype(float), weight))
+            means = np.zeros((len(view.codes.kept), slopes.shape[1]))
             np.add.at(means, view.owners, center[:, None] * slopes)
             values = view.amounts[:, None] * slopes[view.places] - means[view.grid.term_of_cell]
             return [Lookup(view.grid, values)]
@@ -76,13 +77,13 @@ class WideLogistic(Expert):
             wide.plan.parts,
         )
         row_weights = wide.plan.training_weights(labels.weight)
-        fits = fit_logistic(design, labels.index, row_weights, labels.n_classes, self.n_steps)
+        fits = fit_logistic(design, targets_of(labels), row_weights, labels.n_classes, self.n_steps)
         # The scorer has no intercept, so its mean goes to the class biases.
         offsets = fits @ design.means
         evidence = [wide.matrix[part] @ fits[k].T - offsets[k] for k, part in enumerate(parts)]
 
         def finish(weight: Floats, _: object) -> list[Linear]:
-            return [Linear(wide.view, np.ascontiguousarray(fits[-1].T * weight[0], np.float64))]
+            return [Linear(wide.view, weighted(fits[-1].T.astype(float), weight[0]))]
 
         terms = np.concatenate(evidence)[:, None]
         return [OutOfFold(terms, self.prior, finish, (), self.penalty, intercepts=-offsets[-1:])]

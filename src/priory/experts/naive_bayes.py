@@ -26,7 +26,8 @@ class SmoothedNaiveBayes(TabularExpert):
     max_counts: int = 2**22  # cells times classes, which bounds the memory
 
     def suits_table(self, table: TabularData) -> bool:
-        return table.view.grid.n_cells * table.labels.n_classes <= self.max_counts
+        n_counts = table.view.grid.n_cells * table.labels.n_classes
+        return not table.has_tags and n_counts <= self.max_counts
 
     def fit_table(self, table: TabularData, rng: np.random.Generator) -> OutOfFold:
         view, cells = table.view, table.codes + table.view.codes.starts[:-1]

@@ -48,6 +48,8 @@ def wide_table(data: TrainingData) -> "WideTable | None":
 def _candidates(data: TrainingData) -> Ints:
     table, schema = data.sample.table, data.schema
     columns = schema.of_kind(Kind.NUMBER, Kind.CATEGORY, Kind.DATE)
+    if data.tags is not None and data.plan.n_groups < 2:  # there is nothing to compare
+        return columns[:0]
     return without_row_ids(table, columns)
 
 
@@ -117,8 +119,10 @@ class WideTable:
         between = np.zeros((len(weights), len(variances)))
         centers = weights.astype(np.float32) @ matrix / totals.clip(1e-30)[:, None]
         for start in range(0, n_classes, 16):
-            classes = np.arange(start, min(start + 16, n_classes))
-            members = ((index == classes[:, None]) * weights[:, None]).astype(np.float32)
+            classes = slice(start, start + 16)
+            members = ((self.labels.signs(classes).T > 0) * weights[:, None]).astype(
+                np.float32, order="C"
+            )
             rows = members.sum(axis=2, keepdims=True, dtype=np.float64)
             sums = (members.reshape(-1, len(index)) @ matrix).reshape(*members.shape[:2], -1)
             between += (np.square(sums - rows * centers[:, None]) / (rows + 1)).sum(axis=1)

@@ -10,6 +10,8 @@ from priory.experts.base import Scorers, TrainingData
 from priory.features.text.tfidf import TextTerms
 from priory.kernels.arrays import Ints
 
+TAGS_AT_ONCE = 256  # whose weights are dense while they are fitted
+
 
 def text_views(data: TrainingData) -> list[TextTerms]:
     """The terms of each column that is read as text. Ask through `data.shared`.
@@ -18,13 +20,12 @@ def text_views(data: TrainingData) -> list[TextTerms]:
     what the labels are.
     """
     (table, labels), schema, views = data.sample, data.schema, []
+    width = labels.n_classes if data.tags is None else min(labels.n_classes, TAGS_AT_ONCE)
     for column in np.flatnonzero(schema.strings).tolist():
         is_text = schema.kinds[column] == Kind.TEXT
         if is_text or (not schema.declared[column] and has_telling_pieces(table.texts(column))):
             as_code = not is_text and is_code(table.texts(column))
-            views.append(
-                TextTerms.shareable(table, column, labels.n_classes, labels.labeled, as_code)
-            )
+            views.append(TextTerms.shareable(table, column, width, labels.labeled, as_code))
     return [view for view in views if view.n_features > 1]
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from priory.data.folds import FoldPlan
 from priory.data.labels import Labels
+from priory.data.tag_labels import TagLabels
 from priory.experts.base import Expert, OutOfFold, TrainingData
 from priory.experts.microaggregation import close_groups
 from priory.experts.screening import screened_columns
@@ -90,7 +91,18 @@ class TabularData:
         """(fits, rows): a fit without each part, and last one with all rows."""
         return self.plan.training_weights(self.labels.weight)
 
+    @property
+    def has_tags(self) -> bool:
+        return isinstance(self.labels, TagLabels)
+
+    @cached_property
+    def signs(self) -> Singles:
+        return self.labels.signs()
+
     def class_prior(self, fit: int) -> Floats:
+        """The share of each class, or of the rows that have each tag."""
+        if isinstance(self.labels, TagLabels):
+            return replace(self.labels, weight=self.weights[fit]).rates()
         totals = np.bincount(self.labels.index, self.weights[fit], self.labels.n_classes)
         return np.asarray((totals + _IMAGINED_ROWS) / (totals + _IMAGINED_ROWS).sum())
 
@@ -103,16 +115,23 @@ class TabularData:
     def _relevance(self, weight: Floats) -> Floats:
         """The share of each feature's variance that lies between the classes."""
         features, index, n_classes = self.features, self.labels.index, self.labels.n_classes
+        some: slice | Ints = slice(None)
         if len(index) > _RELEVANCE_ROWS:
             some, stands_for = self.plan.subsample(_RELEVANCE_ROWS, np.random.default_rng(0))
             features, index, weight = features[some], index[some], weight[some] * stands_for
         weighted = features * weight[:, None]
-        rows, sums = np.bincount(index, weight, n_classes), grouped(weighted, index, n_classes)
-        total = max(rows.sum(), 1e-30)
-        mean = sums.sum(axis=0) / total
+        if isinstance(self.labels, TagLabels):
+            members, total = self.labels[some].members().to_scipy().T, max(weight.sum(), 1e-30)
+            rows, sums, mean = members @ weight, members @ weighted, weighted.sum(axis=0) / total
+        else:
+            rows, sums = np.bincount(index, weight, n_classes), grouped(weighted, index, n_classes)
+            total = max(rows.sum(), 1e-30)
+            mean = sums.sum(axis=0) / total
         spread = np.einsum("rf,rf->f", weighted, features) / total
         spread = np.maximum(spread - mean * mean, 0) + 0.1 * self.variance + 0.02
         between = 1 / (rows * (1 - rows / total) + 1) @ (sums - np.outer(rows, mean)) ** 2
+        if self.has_tags:  # a row counts once for each of its tags
+            between /= max(rows.sum() / total, 1)
         own = np.minimum(between / (total * spread), 0.95) + 1e-9
         # The indicators of one column lend each other half of their evidence.
         owners = self.view.owners

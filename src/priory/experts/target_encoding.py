@@ -31,7 +31,7 @@ class TargetEncoding(Expert):
     glance_rows: int = 1_000  # enough to tell many levels from few
 
     def suits(self, data: TrainingData) -> bool:
-        return bool(data.shared(screened_columns))
+        return data.tags is None and bool(data.shared(screened_columns))
 
     def fit(self, data: TrainingData, rng: np.random.Generator) -> list[OutOfFold]:
         table = data.labeled.table

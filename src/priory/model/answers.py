@@ -28,6 +28,8 @@ def answers(
     model: Model, table: Table, costs: Floats | None = None, probabilities: bool = False
 ) -> Answers:
     """With `costs`, of missing each class, a row gets the class that costs least on average."""
+    if model.tagging is not None:
+        raise InputError("this model gives several tags a row, and this needs one label a row")
     assessment, n_rows = model.assessment, table.n_rows
     n_columns = 0 if assessment is None else len(assessment.familiarity.columns)
     found = Answers(

@@ -20,7 +20,7 @@ from priory.likelihoods.base import ByCell, ByColumn, ByWord, Joint, Terms
 from priory.model.evidence_kernels import add_columns, merge_repeats, two_best
 from priory.model.model import Model
 
-PRIOR = "prior"
+PRIOR, OTHER_TAGS = "prior", "other tags"
 BITS_A_NAT = 1 / np.log(2)
 
 
@@ -51,6 +51,8 @@ def class_named(model: Model, name: Any) -> int:
 def evidence_of(model: Model, block: Table, against: int | None = None) -> Evidence:
     """The rival is the class at `against`; without it, or where that one wins, the runner-up."""
     scores = model.block_scores(block)
+    if model.tagging is not None:
+        return evidence_for_tags(model, block, model.tagging.log_odds(scores).argmax(axis=1))
     chosen, rival = np.empty((2, block.n_rows), np.int32)
     two_best(scores, chosen, rival)
     # A row that is impossible in every class gets the prior, and nothing else counts.
@@ -64,6 +66,16 @@ def evidence_of(model: Model, block: Table, against: int | None = None) -> Evide
     evidence.nats[void, 1:] = 0
     evidence.nats[:, 0] = model.bias[chosen] - model.bias[rival]
     return replace(evidence, rival=rival)
+
+
+def evidence_for_tags(model: Model, block: Table, tags: Ints) -> Evidence:
+    """For one tag in each row, against the row's not having it."""
+    assert model.tagging is not None
+    rival = np.full(block.n_rows, len(model.classes), np.int32)
+    evidence = evidence_between(model, block, tags.astype(np.int32), rival)
+    scores = model.block_scores(block)
+    said = (model.tagging.log_odds(scores) - scores[:, :-1])[np.arange(block.n_rows), tags]
+    return replace(evidence, joints=[*evidence.joints, OTHER_TAGS], nats=np.c_[evidence.nats, said])
 
 
 def evidence_between(model: Model, block: Table, chosen: Codes, rival: Codes) -> Evidence:
@@ -95,7 +107,7 @@ def evidence_between(model: Model, block: Table, chosen: Codes, rival: Codes) ->
 
 def _terms(model: Model, block: Table, chosen: Codes, rival: Codes) -> Iterator[Terms]:
     for scorer in model.scorers:
-        terms = scorer.terms(block.read(scorer.view), chosen, rival, len(model.classes))
+        terms = scorer.terms(block.read(scorer.view), chosen, rival, len(model.bias))
         for term in terms:
             yield from _as_its_kind(term, scorer.view.columns, block)
 

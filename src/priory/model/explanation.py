@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,14 @@ from priory.data.forks import require_threads
 from priory.data.schema import Holds, Schema
 from priory.data.table import Table
 from priory.kernels.arrays import Codes, Ints
-from priory.model.evidence import BITS_A_NAT, PRIOR, Evidence, class_named, evidence_of
+from priory.model.evidence import (
+    BITS_A_NAT,
+    PRIOR,
+    Evidence,
+    class_named,
+    evidence_for_tags,
+    evidence_of,
+)
 from priory.model.generation import typed
 from priory.model.model import Model
 
@@ -37,6 +45,28 @@ def explain(model: Model, table: Table, against: Any = None) -> pl.DataFrame:
     }
     sides = dict.fromkeys(("predicted", "against"), classes.dtype)
     return pl.DataFrame(schema={**types, "bits": pl.Float64, **sides})
+
+
+def explain_tags(model: Model, table: Table, tag: Any = None) -> pl.DataFrame:
+    """A frame of row, tag, term, value and bits: for this tag, or for those that each row gets."""
+    tagging = model.tagging
+    assert tagging is not None
+    wanted = None if tag is None else class_named(model, tag)
+    names = [str(name) for name in model.classes.tolist()]
+    classes = pl.Series([*names, None], dtype=pl.Enum(names))
+
+    def work(block: Table, _: slice) -> pl.DataFrame:
+        rows, tags = np.arange(block.n_rows), np.full(block.n_rows, wanted or 0)
+        if wanted is None:
+            probabilities = tagging.probabilities(model.block_scores(block))
+            chosen = replace(tagging, at_least_one=True).chosen(probabilities)
+            rows, tags = chosen.rows(), chosen.indices.astype(np.int64)
+        return _lines(evidence_for_tags(model, block := block.take(rows), tags), block, classes)
+
+    frames: list[pl.DataFrame] = model.each_block(table, work) or [explain(model, table)]
+    return pl.concat(frames).select(
+        "row", pl.col("predicted").alias("tag"), "term", "value", "bits"
+    )
 
 
 def _value_type(schema: Schema) -> pl.DataType:

@@ -19,6 +19,7 @@ from priory.kernels.softmax import fill_rows, most_probable, softmax
 from priory.likelihoods.base import Scorer
 from priory.likelihoods.summary import Summary
 from priory.model.assessment import Assessment
+from priory.model.tagging import Tagging
 from priory.parallel import run_all, serial_blas
 
 _MOST_PROBABILITIES = 2**22
@@ -62,10 +63,18 @@ class Model:
     summary: Summary | None = None  # for a model that can sample, and perhaps learn further rows
     ranking: Ranking | None = None  # for one that cannot: taken from some training rows
     assessment: Assessment | None = None
+    tagging: Tagging | None = None  # the link for several tags a row; without it, the softmax
 
     def predict_proba(self, table: Table) -> Floats:
         """(rows, classes)."""
         out = np.empty((table.n_rows, len(self.classes)))
+        if (tagging := self.tagging) is not None:
+
+            def link(block: Table, rows: slice) -> None:
+                out[rows] = tagging.probabilities(self.block_scores(block))
+
+            self.each_block(table, link)
+            return out
         if 0 < table.n_rows <= _FEW_ROWS:
             softmax(fill_scores(self.bias, self.scorers, table, out), self.bias)
             return out
@@ -137,14 +146,20 @@ class Model:
         self.schema.check()
         n_classes = self.classes.size
         require(self.classes.shape == (n_classes,) and n_classes, "classes")
-        require(np.array_equal(encode_labels(self.classes)[1], range(n_classes)), "class order")
+        order = encode_labels(self.classes)[1]
+        if self.tagging is not None:  # tags keep the order of a matrix's columns
+            self.tagging.check(n_classes)
+            require(self.kind == "auto" and self.summary is None, "kind of model")
+            order = np.sort(order)
+        require(np.array_equal(order, range(n_classes)), "class order")
+        n_scores = n_classes + (self.tagging is not None)
         require(self.kind != "regression" or n_classes == 1, "number of outputs")
         require(0 <= self.training.n_labeled <= self.training.n_rows, "number of rows")
         require(self.training.unlabeled_weight >= 0, "weight of unlabeled rows")
-        require_logs(self.bias, (n_classes,), "the class prior")
+        require_logs(self.bias, (n_scores,), "the class prior")
         require(np.isfinite(self.bias).any(), "class prior")
         for scorer in self.scorers:
-            scorer.check(self.schema, n_classes)
+            scorer.check(self.schema, n_scores)
         if self.summary is not None:
             self.summary.check(self.schema, n_classes)
         if self.assessment is not None:

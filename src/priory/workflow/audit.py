@@ -22,6 +22,7 @@ from priory.parallel import serial_blas
 from priory.validation.cross_validation import MOST_SCORES, held_out_probabilities
 from priory.workflow.recipe import Recipe
 from priory.workflow.scores import Evaluation
+from priory.workflow.tag_audit import audit_tags, tag_verdicts
 
 _ODDS, _EVIDENCE = 3, 2  # for the other class over the label: in all, and beyond their shares
 _ENOUGH_TO_TELL = 30  # labels, for a test against guessing to have any power
@@ -42,6 +43,8 @@ def audit(
     `also` is shown the sample's labels and their held-out log probabilities. `model` spares a fit,
     if it is the recipe's model of that sample.
     """
+    if source.form is not None:
+        return audit_tags(source, recipe, every_row)
     if len(source.classes) < 2 or source.n_labeled == 0:
         found = "no row has a label" if source.n_labeled == 0 else "every label is the same"
         raise InputError(f"{found}, so there is nothing to audit")
@@ -71,6 +74,8 @@ def verdicts(model: Model, table: Table, y: Any) -> pl.DataFrame:
 
     The columns are row, label, probability (of the label), likelier and confidence (in that).
     """
+    if model.tagging is not None:
+        return tag_verdicts(model, table, y)
     found, index = read_labels(y, model.classes)
     index = renumbered(index, found, model.classes)
     return _in_order(_judged_by(model, table, index, every_row=False))

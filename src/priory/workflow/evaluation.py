@@ -31,6 +31,7 @@ from priory.validation.cross_validation import (
 )
 from priory.workflow.recipe import Recipe
 from priory.workflow.scores import Evaluation
+from priory.workflow.tag_scores import TagEvaluation
 
 _LEARNED = 0.3  # of the scored rows; fewer may equal a training row by chance
 
@@ -145,7 +146,7 @@ def _settled(source: Source, recipe: Recipe) -> Recipe:
     return replace(recipe, options=recipe.options | {"unlabeled_weight": weight})
 
 
-def seen_before(model: Model, scores: Evaluation) -> str | None:
+def seen_before(model: Model, scores: Evaluation | TagEvaluation) -> str | None:
     """A warning, where the model learned from these rows."""
     remedy = "so the scores are too high; score it on other rows, or cross-validate on these."
     if model.assessment is not None and len(model.assessment.prints):

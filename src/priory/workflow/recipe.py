@@ -17,6 +17,7 @@ from priory.data.class_names import described, with_named
 from priory.data.folds import FoldPlan
 from priory.data.schema import Kind
 from priory.data.source import MemorySource, Sample, Source
+from priory.ensemble.structure import structure_of
 from priory.errors import InputError
 from priory.generative.updates import can_forget, left_out_logs
 from priory.model.model import Model
@@ -70,6 +71,10 @@ class Recipe:
         source = self.widened(source)
         if source.n_labeled == 0 and self.options.get("classes") is None:
             raise InputError("no row has a label, so there are no classes to learn")
+        if source.form and self.kind != "auto":
+            raise InputError("only the default model learns several tags a row")
+        if not len(source.classes):
+            raise InputError("no row has a tag, so there are no tags to learn")
         module, name = _FITS[self.kind]
         options = {name: value for name, value in self.options.items() if name != "types"}
         fit = partial(getattr(import_module(f"priory.{module}"), name), **options)
@@ -102,7 +107,7 @@ class Recipe:
         return Known.of(source, self.options.get("classes"), self.options.get("encoder"))
 
     def structure(self, sample: Sample) -> Structure:
-        return Structure.of(sample, self.group, self.time)
+        return structure_of(sample, self.group, self.time)
 
     def folds(self, sample: Sample, n_folds: int = 5) -> FoldPlan:
         return self.structure(sample).plan(n_folds, self.seed or 0)

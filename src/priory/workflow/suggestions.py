@@ -6,6 +6,7 @@ greedy facility location, with each row weighed by its doubt.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,6 +20,7 @@ from priory.features.vectors.encoders import Reference
 from priory.kernels.arrays import Floats, Ints, Singles
 from priory.model.answers import answers as answers_of
 from priory.model.model import Model
+from priory.model.tag_answers import tag_answers
 from priory.parallel import serial_blas
 from priory.workflow.recipe import Recipe
 from priory.workflow.training import train
@@ -35,24 +37,49 @@ def suggest(source: Source, recipe: Recipe, n: int) -> pl.DataFrame:
     """A frame of row, prediction and confidence, best first. One class alone predicts nothing."""
     n, sample = whole("n", n, 1), source.sample()
     pool, names = sample.labels.unlabeled, class_series(source.classes)
-    answers = pl.DataFrame(schema={"prediction": names.dtype, "confidence": pl.Float64})
+    of_tags = pl.List(names.dtype if len(names) else pl.String)
+    types: dict[str, Any] = {"prediction": of_tags if source.form else names.dtype}
+    answers = pl.DataFrame(schema=types | {"confidence": pl.Float64})
     encoder = recipe.known(source).encoder
     answers, chooser = (
         answers.clear(len(pool)),
         _Chooser(sample, encoder, np.ones(len(pool)), np.ones(len(pool))),
     )
-    if len(names) > 1 and len(pool):
+    if len(names) > (source.form is None) and len(pool):
         model = train(source, recipe).assessed if recipe.kind == "auto" else recipe(source)
-        best, first, second = _two_best(model, sample.table.take(pool))
-        said = answers_of(model, sample.table.take(pool))
-        answers = pl.DataFrame({"prediction": names.gather(best), "confidence": said.confidence})
-        doubt = 1 - (first - second) * (1 - said.novelty)  # a row of a new class is wholly in doubt
+        judge = _of_classes if model.tagging is None else _of_tags
+        answers, best, doubt = judge(model, sample.table.take(pool))
         power = min(source.n_labeled / _LABELS_A_POWER, _MOST_POWER)
         wanting = (np.bincount(best, minlength=len(names)) + 1) / sample.labels.class_rows().clip(1)
         chooser = _Chooser(sample, encoder, doubt**power + 1e-9, wanting[best], model)
     with serial_blas:
         picks = chooser.choose(n, np.random.default_rng(recipe.seed))
     return answers[picks].insert_column(0, pl.Series("row", sample.table.row_numbers(pool[picks])))
+
+
+def _of_classes(model: Model, table: Table) -> tuple[pl.DataFrame, Ints, Floats]:
+    """The answers, each row's likeliest class, and its doubt from 0 to 1."""
+    (best, first, second), said = _two_best(model, table), answers_of(model, table)
+    columns = {
+        "prediction": class_series(model.classes).gather(best),
+        "confidence": said.confidence,
+    }
+    # A row of a new class is wholly in doubt.
+    return pl.DataFrame(columns), best, 1 - (first - second) * (1 - said.novelty)
+
+
+def _of_tags(model: Model, table: Table) -> tuple[pl.DataFrame, Ints, Floats]:
+    """The doubt is the share of a row's tags that it is expected to get wrong."""
+    best, doubt = np.empty(table.n_rows, np.int64), np.empty(table.n_rows)
+    for rows, shares in model.in_parts(table):
+        best[rows] = shares.argmax(axis=1)
+        doubt[rows] = np.vecdot(shares, 1 - shares) / shares.sum(axis=1).clip(1)
+    said = tag_answers(model, table)
+    return (
+        pl.DataFrame({"prediction": said.lists(model), "confidence": said.confidence}),
+        best,
+        doubt,
+    )
 
 
 def _two_best(model: Model, table: Table) -> tuple[Ints, Floats, Floats]:

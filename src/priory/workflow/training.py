@@ -57,7 +57,7 @@ class _Fresh(Fitted):
         )
         limit = _SUBTRACTED_ROWS if can_forget(model) else _REFITTED_ROWS
         sample = self._judged.sample if self._judged else source.sample(limit).copy()
-        self._rows = MemorySource(*sample, source.classes)
+        self._rows = MemorySource(*sample, source.classes, source.form)
 
     @cached_property
     def _with_ranking(self) -> Model:
@@ -73,11 +73,14 @@ class _Fresh(Fitted):
     @cached_property
     def assessed(self) -> Model:
         from priory.workflow.assessing import assess
+        from priory.workflow.tag_evaluation import assess_tags
 
         if self._rows.n_labeled < 2:
             return self.ranked
         with serial_blas:
             judged = self._judged or self._recipe.judge(self.model, self._rows)
+            if self.model.tagging is not None:
+                return assess_tags(self.ranked, judged, self._recipe)
             return replace(assess(self._with_ranking, judged), ranking=self.ranked.ranking)
 
     @cached_property
@@ -85,7 +88,8 @@ class _Fresh(Fitted):
         from priory.workflow.outlooks import outlooks
 
         model, recipe = self.assessed, self._recipe
-        if model.assessment is None or recipe.group is not None or recipe.time is not None:
+        is_named = recipe.group is not None or recipe.time is not None
+        if model.assessment is None or model.tagging is not None or is_named:
             return model
         sample = LabeledRows(self._rows).sample()
         source = MemorySource(*sample, model.classes)

@@ -1,16 +1,17 @@
 """Gradient boosting with early stopping: the expert for thresholds and interactions."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from priory.data.sparse import offsets_of
-from priory.experts.base import OutOfFold
-from priory.experts.boosting import kernels
+from priory.experts.base import OutOfFold, weighted
+from priory.experts.boosting import kernels, tag_kernels
 from priory.experts.boosting.scorer import Trees
 from priory.experts.boosting.splitting import LANES, MOST_DEPTH, MOST_IN_SET, grow
 from priory.experts.tabular import FEW_LABELS, MANY_LABELS, TabularData, TabularExpert
-from priory.kernels.arrays import Bytes, Floats, Singles
+from priory.kernels.arrays import Bytes, Codes, Floats, Ints, Singles
 
 Tree = tuple[Bytes, Singles]  # its nodes, and their (classes, nodes) values
 
@@ -78,10 +79,11 @@ class Boosting(TabularExpert):
 
     def fit_table(self, table: TabularData, rng: np.random.Generator) -> OutOfFold:
         labels = table.labels
-        grower = _Grower(self, self._schedule(len(labels), labels.n_classes), table, rng)
+        kind = _TagGrower if table.has_tags else _Grower
+        grower = kind(self, self._schedule(len(labels), labels.n_classes), table, rng)
         boosters = [_Booster(table, fit) for fit in range(len(table.plan.parts))]
         n_rounds = self._boost(grower, boosters, table)
-        evidence = [np.log(b.probabilities[:, b.part] / b.prior).T for b in boosters]
+        evidence = [grower.evidence(b.probabilities[:, b.part], b.prior).T for b in boosters]
 
         def finish(weight: Floats, _: object) -> list[Trees]:
             if len(boosters) == 1:
@@ -91,9 +93,9 @@ class Boosting(TabularExpert):
             if not grown:
                 return []
             nodes, values = zip(*grown, strict=True)
-            scaled = np.hstack(values).T * np.float32(weight[0] / len(boosters))
+            scaled = weighted(np.hstack(values).T, weight[0] / len(boosters))
             offsets = offsets_of(list(map(len, nodes)))
-            return [Trees(grower.view, np.concatenate(nodes), offsets, scaled.copy(order="C"))]
+            return [Trees(grower.view, np.concatenate(nodes), offsets, scaled)]
 
         return OutOfFold(np.concatenate(evidence)[:, None], self.prior, finish)
 
@@ -101,14 +103,13 @@ class Boosting(TabularExpert):
         """Leaves the boosters as they were at the round of least held-out loss, which it gives."""
         schedule, step = grower.schedule, self.rounds_a_check
         weight = table.labels.weight / table.labels.weight[table.plan.validation].sum()
-        prior_loss = float(-(boosters[0].prior * np.log(boosters[0].prior)).sum())
+        prior_loss = grower.entropy(boosters[0].prior)
         best_loss, best_rounds, best = np.inf, 0, []
         for rounds in range(step, schedule.max_rounds + 1, step):
             loss = 0.0
             for booster in boosters:
                 booster.add_trees(grower, step)
-                own = booster.probabilities.take(grower.own[booster.part])
-                loss -= weight[booster.part] @ np.log(own + 1e-6)
+                loss -= weight[booster.part] @ grower.logs(booster.probabilities, booster.part)
             grower.unexplained = min(loss / prior_loss, 1.0)
             if loss < best_loss - self.min_progress or rounds <= schedule.min_rounds:
                 best_loss, best_rounds = loss, rounds
@@ -122,7 +123,7 @@ class Boosting(TabularExpert):
 
 
 class _Grower:
-    """The work space that all boosters of one fit share."""
+    """The work space that all boosters of one fit share, under the softmax link."""
 
     def __init__(
         self, settings: Boosting, schedule: Schedule, table: TabularData, rng: np.random.Generator
@@ -138,21 +139,19 @@ class _Grower:
         self.stack = np.zeros((depth + 1, 4), np.int32)
         self.nodes = np.zeros((2 ** (depth + 1), kernels.NODE_BYTES), np.uint8)
         self.ranked = np.zeros((MOST_IN_SET, 2), np.float32)
-        self.contrasts = _contrasts(table.labels.n_classes, rng)
+        self.contrasts = self._contrasts(table.labels.n_classes)
         self.n_drawn = min(settings.drawn_cells / len(self.columns), settings.drawn_share * n_rows)
         self.unexplained = 1.0  # the held-out loss, as a share of the prior's
 
     def add_tree(self, probabilities: Singles, weight: Singles, rate: float) -> Tree:
         """Grow a tree on the residuals, and update the (classes, rows) probabilities."""
         schedule, (start, turn) = self.schedule, self.rng.random(2).tolist()
-        total = kernels.measure(probabilities.reshape(-1), self.own, weight, self.size)
+        total = self._measure(probabilities, weight)
         step = max(total / self.n_drawn, 0.01)
         ridge = schedule.noise_ridge * self.unexplained**2
         rows = self.rows[: kernels.draw(self.size, step, start, self.rows)]
         contrasts = self.contrasts[int(turn * len(self.contrasts))]
-        chance = kernels.sketch(
-            rows, probabilities, self.index, weight, self.size, step, contrasts, self.lanes
-        )
+        chance = self._sketch(rows, probabilities, weight, step, contrasts)
         n_nodes = grow(
             self.codes,
             self.view.starts,
@@ -173,20 +172,80 @@ class _Grower:
         if n_nodes > 1:
             kernels.route(self.columns, nodes, self.leaves)
             sums, ridge = np.zeros((*values.shape, 2)), schedule.leaf_ridge + ridge
-            kernels.newton_values(
-                self.leaves, probabilities, self.index, weight, nodes, ridge, rate, sums, values
-            )
-            kernels.advance(self.leaves, np.exp(values), probabilities, self.size)
+            self._advance(probabilities, weight, nodes, ridge, rate, sums, values)
         return nodes, values
 
+    def evidence(self, probabilities: Singles, prior: Singles) -> Singles:
+        return np.asarray(np.log(probabilities / prior))
 
-def _contrasts(n_classes: int, rng: np.random.Generator) -> Singles:
-    """(turns, classes, 3), orthonormal. Past four classes, each tree draws its own three."""
-    rank = min(n_classes - 1, LANES - 1)
-    drawn = rng.standard_normal((1 if n_classes <= LANES else 128, n_classes, rank))
-    contrasts = np.zeros((*drawn.shape[:2], LANES - 1), np.float32)
-    contrasts[:, :, :rank] = np.linalg.qr(drawn - drawn.mean(axis=1, keepdims=True))[0]
-    return contrasts
+    def entropy(self, prior: Singles) -> float:
+        return float(-(prior * np.log(prior)).sum())
+
+    def logs(self, probabilities: Singles, rows: Ints) -> Singles:
+        """The log likelihood of each of these rows."""
+        return np.asarray(np.log(probabilities.take(self.own[rows]) + 1e-6))
+
+    def _contrasts(self, n_classes: int) -> Singles:
+        """(turns, classes, 3), orthonormal. Past four classes, each tree draws its own three."""
+        rank = min(n_classes - 1, LANES - 1)
+        drawn = self.rng.standard_normal((1 if n_classes <= LANES else 128, n_classes, rank))
+        contrasts = np.zeros((*drawn.shape[:2], LANES - 1), np.float32)
+        contrasts[:, :, :rank] = np.linalg.qr(drawn - drawn.mean(axis=1, keepdims=True))[0]
+        return contrasts
+
+    def _measure(self, shares: Singles, weight: Singles) -> float:
+        return kernels.measure(shares.reshape(-1), self.own, weight, self.size)
+
+    def _sketch(
+        self, rows: Codes, shares: Singles, weight: Singles, step: float, contrasts: Singles
+    ) -> float:
+        return kernels.sketch(
+            rows, shares, self.index, weight, self.size, step, contrasts, self.lanes
+        )
+
+    def _advance(self, shares: Singles, *step: Any) -> None:
+        kernels.newton_values(self.leaves, shares, self.index, *step)
+        kernels.advance(self.leaves, np.exp(step[-1]), shares, self.size)
+
+
+class _TagGrower(_Grower):
+    """Under the sigmoid link. All tags share each tree's cuts."""
+
+    def __init__(
+        self, settings: Boosting, schedule: Schedule, table: TabularData, rng: np.random.Generator
+    ) -> None:
+        super().__init__(settings, schedule, table, rng)
+        self.signs = np.ascontiguousarray(table.signs.T)
+        self.slopes, self.mass = np.empty_like(self.signs), np.empty_like(self.size)
+
+    def evidence(self, probabilities: Singles, prior: Singles) -> Singles:
+        return np.log(probabilities / prior * (1 - prior) / (1 - probabilities))
+
+    def entropy(self, prior: Singles) -> float:
+        return super().entropy(prior) + super().entropy(1 - prior)
+
+    def logs(self, probabilities: Singles, rows: Ints) -> Singles:
+        signs = self.signs[:, rows]
+        return np.asarray(np.log(signs * probabilities[:, rows] + (signs <= 0)).sum(axis=0))
+
+    def _contrasts(self, n_classes: int) -> Singles:
+        return super()._contrasts(n_classes + 1)[:, 1:]
+
+    def _measure(self, shares: Singles, weight: Singles) -> float:
+        tag_kernels.residuals(shares, self.signs, self.slopes, self.mass)
+        return float(np.multiply(weight, np.sqrt(self.mass), out=self.size).sum())
+
+    def _sketch(
+        self, rows: Codes, shares: Singles, weight: Singles, step: float, contrasts: Singles
+    ) -> float:
+        scale = weight[rows] * np.maximum(step / self.size[rows].clip(1e-30), 1)
+        lanes = np.c_[self.mass[rows], (contrasts.T @ self.slopes).T[rows]] * scale[:, None]
+        self.lanes[rows] = lanes
+        return float(np.square(lanes[:, 1:]).sum() / (lanes[:, 0].sum() + 1e-30))
+
+    def _advance(self, shares: Singles, *step: Any) -> None:
+        tag_kernels.newton_values(self.leaves, shares, self.signs, *step)
+        tag_kernels.advance(self.leaves, np.exp(step[-1]), shares)
 
 
 class _Booster:

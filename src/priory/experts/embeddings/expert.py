@@ -13,6 +13,7 @@ from priory.experts.base import Expert, OutOfFold, Scorers, TrainingData, some_u
 from priory.experts.embeddings.anchors import AnchorGraph
 from priory.experts.embeddings.linear import Discriminant, Plane, fit_ridge
 from priory.experts.embeddings.scorer import Neighbors, VectorScorer
+from priory.experts.embeddings.tags import TagPlanes
 from priory.experts.microaggregation import GROUP_SIZE
 from priory.experts.text.expert import unit_spread
 from priory.features.vectors.geometry import Space, center_of, directions
@@ -41,6 +42,7 @@ class Embeddings(Expert):
     balance: float = 0.5
     min_unlabeled: float = 0.25  # for each labeled row; with fewer, EM adds nothing
     discriminant: Discriminant = field(default_factory=Discriminant)
+    tags: TagPlanes = field(default_factory=TagPlanes)
 
     def suits(self, data: TrainingData) -> bool:
         return data.known.encoder is not None or bool(len(data.schema.of_kind(Kind.VECTOR)))
@@ -54,6 +56,8 @@ class Embeddings(Expert):
         columns = [_Column(view, table.read(view).poolings) for view in views]
         return [
             self._fit_column(data, column, 1 / len(views), rng)
+            if data.tags is None
+            else self.tags.fit(data, column.view, column.poolings, 1 / len(views))
             for column in columns
             if len(column.present) >= GROUP_SIZE
         ]

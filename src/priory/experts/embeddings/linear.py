@@ -9,6 +9,7 @@ import numpy as np
 
 from priory.data.folds import FoldPlan
 from priory.data.labels import Labels
+from priory.data.tag_labels import TagLabels
 from priory.experts.text.em import Balancer, EMSettings, expected_shares
 from priory.features.vectors.geometry import unit_length
 from priory.kernels.arrays import Floats, Ints, Singles
@@ -25,6 +26,9 @@ class Plane(NamedTuple):
 
 def one_hot(labels: Labels) -> Singles:
     """(rows, classes), with each row's weight at its class."""
+    if isinstance(labels, TagLabels):  # a tag that was not judged counts at its usual rate
+        shares = np.where((signs := labels.signs()) == 0, labels.rates(), signs > 0)
+        return (shares * labels.weight[:, None]).astype(np.float32)
     table = np.zeros((len(labels), labels.n_classes), np.float32)
     table[np.arange(len(labels)), labels.index] = labels.weight
     return table

@@ -24,7 +24,7 @@ class NearestNeighbors(TabularExpert):
     min_gain: float = 0.01  # higher than the others', since it is the slowest to predict
 
     def suits_table(self, table: TabularData) -> bool:
-        if not SOME_LABELS <= len(table.labels) <= self.max_rows:
+        if table.has_tags or not SOME_LABELS <= len(table.labels) <= self.max_rows:
             return False
         # Each fit needs some class with enough rows for a mean.
         index = table.labels.index

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from priory.experts.base import OutOfFold
+from priory.experts.base import OutOfFold, weighted
 from priory.experts.mlp.kernels import WIDTH, descend
 from priory.experts.mlp.scorer import Perceptrons
 from priory.experts.tabular import (
@@ -54,7 +54,7 @@ class MLP(TabularExpert):
                 final[0],
                 inputs=np.concatenate([member.inputs for member in final]),
                 hidden=np.concatenate([member.hidden for member in final], axis=1),
-                outputs=np.ascontiguousarray(outputs * np.float32(weight[0] / len(final))),
+                outputs=weighted(outputs, weight[0] / len(final)),
             )
             return [mean]
 
@@ -75,7 +75,8 @@ class _Network:
         most = min(most, settings.max_work / (self.batch * n_classes))
         self.n_steps = int(min(settings.n_epochs * n_rows / self.batch, most))
         self.n_steps += 2 * settings.warmup_steps
-        self.log_prior = np.log(table.class_prior(fit)).astype(np.float32)
+        prior = table.class_prior(fit)
+        self.log_prior = np.log(prior / (1 - prior) if table.has_tags else prior).astype(np.float32)
 
         size = np.sqrt(table.variance.sum())
         scale = table.scale(fit, settings.relevance_power, settings.relevance_floor)
@@ -105,6 +106,7 @@ class _Network:
             view.places,
             view.amounts * self.scale[view.places],
             np.ascontiguousarray(labels.index),
+            self.table.signs if self.table.has_tags else np.empty((0, 0), np.float32),
             labels.weight.astype(np.float32),
             self.log_prior,
             batches,

@@ -69,10 +69,11 @@ def _residuals(
     log_shares: Singles,
     rows: Codes,
     index: Codes,
+    signs: Singles,
     weight: Singles,
     slopes: Singles,
 ) -> None:
-    """The gradient of each row's log loss with respect to its scores."""
+    """The gradient of each row's log loss with respect to its scores. Only tags have `signs`."""
     for i in range(len(rows)):
         peak, total, row = np.float32(-np.inf), _ZERO, np.uint32(rows[i])
         for k in range(len(outputs)):
@@ -80,6 +81,13 @@ def _residuals(
             for unit in range(WIDTH):
                 score += top[i, unit] * outputs[k, unit]
             slopes[i, k], peak = score, max(peak, score)
+        if len(signs):
+            for k in range(len(outputs)):
+                share = _ONE / (_ONE + np.exp(min(-slopes[i, k], np.float32(20))))
+                slopes[i, k] = weight[row] * (
+                    abs(signs[row, k]) * share - max(signs[row, k], _ZERO)
+                )
+            continue
         for k in range(len(outputs)):
             slopes[i, k] = np.exp(max(slopes[i, k] - peak, np.float32(-20)))
             total += slopes[i, k]
@@ -150,6 +158,7 @@ def descend(
     places: Codes,
     amounts: Singles,
     index: Codes,
+    signs: Singles,
     weight: Singles,
     log_shares: Singles,
     batches: Codes,
@@ -172,7 +181,7 @@ def descend(
     for step in range(len(batches)):
         rows, error = batches[step], errors[0]
         _forward(codes, starts, places, amounts, rows, first, parameters, units)
-        _residuals(units[len(units) - 1], outputs, log_shares, rows, index, weight, slopes)
+        _residuals(units[len(units) - 1], outputs, log_shares, rows, index, signs, weight, slopes)
         _backward(parameters, units, slopes, errors, turned, gradient)
         for i in range(len(rows)):
             row, vector = np.uint32(rows[i]), _load(error, i, 0)

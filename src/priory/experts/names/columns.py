@@ -13,9 +13,9 @@ from priory.data.convert import as_table
 from priory.data.sparse import Sparse
 from priory.data.table import Table
 from priory.experts.embeddings.scorer import VectorScorer
-from priory.experts.text.expert import pruned, unit_spread
+from priory.experts.text.expert import unit_spread
 from priory.experts.text.multinomials import add_left_out, inverse_background, log_ratios
-from priory.experts.text.sparse_rows import Rows
+from priory.experts.text.sparse_rows import Rows, pruned
 from priory.features.text.tfidf import TextTerms
 from priory.features.vectors.geometry import Space, directions, unit_length
 from priory.features.vectors.views import EncodedText, Projection

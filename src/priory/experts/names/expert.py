@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from priory.data.source import Sample
+from priory.data.tag_labels import TagLabels
 from priory.errors import InputError
 from priory.experts.base import Known, OutOfFold, some_unlabeled
 from priory.experts.names.em import Guess, NamesEM
@@ -30,6 +31,8 @@ class Names:
 
     def fit(self, sample: Sample, known: Known) -> Prior | None:
         labels = sample.labels
+        if isinstance(labels, TagLabels):  # their names are terms of the experts themselves
+            return None
         if known.names is None or labels.class_rows().min() >= self.enough:
             return None
         guess, unlabeled = None, some_unlabeled(labels, self.max_scores // labels.n_classes)

@@ -30,6 +30,9 @@ class StudentT(TabularExpert):
     relevance_power: float = 1.0
     relevance_floor: float = 0.1
 
+    def suits_table(self, table: TabularData) -> bool:
+        return not table.has_tags
+
     def fit_table(self, table: TabularData, rng: np.random.Generator) -> OutOfFold:
         width = min(self.max_features, int(np.sqrt(self.max_parameters / table.labels.n_classes)))
 

@@ -62,13 +62,12 @@ class AnyText(Scorer[Floats]):
 
 
 def keeping_prior(
-    bias: Floats, scorers: list[Scorer[Any]], class_weights: Floats
+    bias: Floats, scorers: list[Scorer[Any]], prior: Floats
 ) -> tuple[Floats, list[Scorer[Any]]]:
     """For rows of text alone: the same scores, except that a row with no known term gets the prior.
 
     The learned bias corrects the evidence, so it is wrong where there is none.
     """
-    prior = np.log((class_weights / class_weights.sum()).clip(1e-12))
     views = tuple(scorer.view for scorer in scorers if isinstance(scorer.view, TextTerms))
     if not views:
         return bias if scorers else prior, scorers

@@ -20,12 +20,13 @@ from priory.experts.strings import text_views
 from priory.experts.text.em import ECHO_ROWS, EMSettings, fit_em
 from priory.experts.text.linear_svm import SVMSettings, fit_multiclass, fit_one_vs_rest
 from priory.experts.text.multinomials import Multinomials, add_left_out, inverse_background
-from priory.experts.text.sparse_rows import Rows
+from priory.experts.text.sparse_rows import Rows, pruned
+from priory.experts.text.tags import TagTerms
 from priory.features.text.tfidf import TextTerms
 from priory.kernels.arrays import Floats, Ints, Singles
 from priory.kernels.simd import aligned
 from priory.likelihoods.bag_of_words import TextLinear
-from priory.likelihoods.linear import Linear, seen_cells
+from priory.likelihoods.linear import Linear
 from priory.parallel import run_all
 
 _FACTORS = 0.0, 0.03, 0.06, 0.12, 0.2, 0.3, 0.45, 0.7, 1.0, 1.5, 2.2, 3.3
@@ -54,12 +55,15 @@ class Text(Expert):
     max_weights: int = 2_400_000  # in the model, which bounds its size
     svm: SVMSettings = field(default_factory=SVMSettings)
     em: EMSettings = field(default_factory=EMSettings)
+    tags: TagTerms = field(default_factory=TagTerms)
 
     def suits(self, data: TrainingData) -> bool:
         return bool(data.shared(text_views))
 
     def fit(self, data: TrainingData, rng: np.random.Generator) -> list[OutOfFold]:
         views, kinds = data.shared(text_views), data.schema.kinds
+        if data.tags is not None:
+            return [self.tags.fit(data, view, 1 / len(data.schema.used), rng) for view in views]
         fits = [self._fit_column(data, view, rng) for view in views]
         if len(data.schema.used) == len(views) == 1 and kinds[views[0].columns[0]] == Kind.TEXT:
             return fits
@@ -166,13 +170,3 @@ class _Sum:
             if weight:
                 total[: len(table)] += np.float32(weight) * table
         return [TextLinear(self.view, pruned(total, self.view.idf, self.max_weights))]
-
-
-def pruned(table: Singles, idf: Floats, most: int) -> Floats | Sparse:
-    """A small table whole; of a large one, the weights that move the most evidence."""
-    if table.size <= most:
-        return table.astype(np.float64)
-    effect = np.abs(table)
-    effect *= (idf * np.exp(-idf / 2)).astype(np.float32)[:, None]  # idf times the root of df
-    table *= effect > np.quantile(effect[::17], 1 - most / table.size)
-    return seen_cells(table)

@@ -61,7 +61,7 @@ def fit_one_vs_rest(
     def fit(job: tuple[int, np.random.Generator]) -> None:
         classes = np.arange(job[0], min(job[0] + step, labels.n_classes))
         lanes = np.arange(len(classes) * n_folds)
-        signs = np.where(labels.index[:, None] == classes[lanes // n_folds], 1, -1)
+        signs = labels.signs(slice(job[0], job[0] + step))[:, lanes // n_folds]
         signs = padded(signs * (folds[:, None] != lanes % n_folds))
         table = _one_vs_rest(settings, rows, signs, labels.weight, freedom, job[1])
         mean = (np.arange(LANES)[:, None] // n_folds == np.arange(len(classes))) / n_folds

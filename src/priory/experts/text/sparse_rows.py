@@ -11,6 +11,7 @@ from priory.data.sparse import Sparse, offsets_of
 from priory.experts.text.svm_kernels import multiply
 from priory.kernels.arrays import Codes, Floats, Ints, Singles
 from priory.kernels.simd import aligned
+from priory.likelihoods.linear import seen_cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,3 +67,13 @@ class Rows:
         entries = np.repeat(self.starts - starts[:-1], np.diff(starts)) + np.arange(starts[-1])
         arrays = self.whole.values[entries].astype(np.float32), self.whole.indices[entries], starts
         return csr_array(arrays, (len(self), n_features))
+
+
+def pruned(table: Singles, idf: Floats, most: int) -> Floats | Sparse:
+    """A small table whole; of a large one, the weights that move the most evidence."""
+    if table.size <= most:
+        return table.astype(np.float64)
+    effect = np.abs(table)
+    effect *= (idf * np.exp(-idf / 2)).astype(np.float32)[:, None]  # idf times the root of df
+    table *= effect > np.quantile(effect[::17], 1 - most / table.size)
+    return seen_cells(table)

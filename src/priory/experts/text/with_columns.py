@@ -11,7 +11,7 @@ from priory.data.folds import FoldPlan
 from priory.data.schema import Kind
 from priory.experts.base import Expert, OutOfFold, TrainingData
 from priory.experts.screening import screened_columns
-from priory.experts.strings import text_views
+from priory.experts.strings import TAGS_AT_ONCE, text_views
 from priory.experts.tabular import TabularData, TabularExpert
 from priory.experts.text.expert import Text
 from priory.experts.text.linear_svm import SVMSettings, fit_one_vs_rest
@@ -49,7 +49,7 @@ def table_with_text(data: TrainingData) -> TabularData | None:
     each, whole = min(_AXES, _MOST_AXES // len(views)), data.sample.table
     found = run_all(lambda view: TextComponents.of(whole, view, each), views)
     texts = {view: data.labeled.table.read(view) for view in found if view}
-    if data.plan.is_holdout:
+    if data.plan.is_holdout and (data.tags is None or data.labels.n_classes <= TAGS_AT_ONCE):
         texts.update(run_all(lambda view: _margins(data, view, each), views))
     return TabularData.of(data, *choices[0], texts) if texts else None
 
@@ -65,7 +65,9 @@ def _margins(data: TrainingData, view: TextTerms, most: int) -> tuple[TextCompon
     inner, labels = FoldPlan(turns, plan.strata[known], []).split(2), data.labels[known]
     rng, emphasis = np.random.default_rng(0), view.by_feature(Text.emphasis)
     svm = fit_one_vs_rest(SVMSettings(), Rows.of(amounts)[known], labels, inner, rng, emphasis)
-    axes = np.eye(labels.n_classes, dtype=np.float32)[:, labels.n_classes == 2 :]
+    axes = np.eye(labels.n_classes, dtype=np.float32)[
+        :, labels.n_classes == 2 and data.tags is None :
+    ]
     if axes.shape[1] > most:
         axes = np.linalg.eigh(np.cov(svm.held_out.T))[1][:, -most:].astype(np.float32)
     margins = (svm.held_out @ axes).astype(np.float64)

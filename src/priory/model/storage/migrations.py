@@ -16,7 +16,7 @@ from priory.model.storage.codec import Record
 def to_version_2(record: Record) -> None:
     fields = record.fields
     if record.tag == "model":
-        fields["assessment"] = None
+        fields["assessment"] = fields["tagging"] = None
     if record.tag == "schema":
         fields["declared"] = np.zeros(len(fields["kinds"]), bool)
         fields["notations"] = {}  # strings are taken as they stand
