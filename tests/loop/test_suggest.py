@@ -1,6 +1,8 @@
+import pickle
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from samples import counts, hidden, mixed
@@ -50,6 +52,46 @@ def test_odd_inputs():
         assert Classifier().suggest(same, n=4)["row"].n_unique() == 4
     with pytest.raises(InputError, match="n must be a whole number"):
         Classifier().suggest(X, n=0)
+
+
+def test_picks_and_doubts_carry_their_cells_and_index():
+    X, y = mixed()
+    frame = X.rename({"note": "row"}).to_pandas().set_axis([f"r{199 - k}" for k in range(200)])
+    model = NaiveBayes()
+    for found in (model.suggest(frame, hidden(y, 30)), model.audit(frame, y, every_row=True)):
+        assert found.index.equals(frame.index[found["row"].to_list()])
+        assert found.cells["row"].to_list() == frame.loc[found.index, "row"].tolist()
+        joined = found.with_cells()
+        assert joined["index"].to_list() == found.index.tolist()
+        assert joined["row_2"].equals(found.cells["row"])
+    found = model.suggest(X)
+    assert found.columns == ["row", "prediction", "confidence"]
+    assert found.cells.equals(X[found["row"]]) and found.index is None
+    notes = X["note"].to_list()
+    for texts, name in ((notes, "text"), (frame["row"], "row")):
+        found = model.suggest(texts, n=3)
+        assert found.cells[name].to_list() == [notes[row] for row in found["row"]]
+    days = pd.MultiIndex.from_arrays([pd.period_range("2020", periods=200), y], names=["day", None])
+    assert model.suggest(frame.set_axis(days)).with_cells().columns[3:5] == ["day", "index"]
+    numbers = counts()[0]
+    found = model.suggest(numbers)
+    assert np.array_equal(found.cells.to_numpy(), numbers[found["row"]])
+    assert model.suggest(csr_array(numbers)).with_cells().width == 3
+
+
+def test_results_have_an_html_form_in_which_text_stays_text():
+    X, y = mixed()
+    X, y = X.with_columns(note="<i>" + X["note"] + " and so on" * 9), np.char.add("<i>", y.tolist())
+    model = NaiveBayes().fit(X, y)
+    picks = model.suggest(X, n=40)
+    assert picks.cells["note"][0].removeprefix("<i>") in picks._repr_html_()
+    assert "10 more rows" in picks._repr_html_()
+    assert "<table" in picks.head(3)._repr_html_()
+    scores = model.cross_validate(X, y)
+    assert f"{scores.accuracy:.1%}" in scores._repr_html_()
+    for result in (picks, model.audit(X, y, every_row=True), scores, model.summary()):
+        page = pickle.loads(pickle.dumps(result))._repr_html_()
+        assert "&lt;i&gt;" in page and "<i>" not in page
 
 
 def test_command_shows_and_writes_the_rows(priory, mail):

@@ -24,6 +24,8 @@ COMMANDS = (
     "suggest",
     "audit",
     "report",
+    "serve",
+    "export",
     "experiment",
 )
 

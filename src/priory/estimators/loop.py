@@ -22,6 +22,7 @@ from priory.workflow.scores import Evaluation
 from priory.workflow.suggestions import suggest
 
 if TYPE_CHECKING:
+    from priory.report.notebook import Findings
     from priory.report.overview import Overview
 
 
@@ -60,13 +61,13 @@ class LoopMethods(Predictor):
         Overview
             It prints as tables, and has the attributes `columns`, `words` and `dependencies`.
         """
-        from priory.report.overview import Overview
+        from priory.report.notebook import ShownOverview
 
         if X is not None:
             with self._reading(X) as (model, table):
-                return Overview.of(model, table)
+                return ShownOverview.of(model, table)
         with jobs(self.n_jobs):
-            return Overview.of(self._fitted.ranked)
+            return ShownOverview.of(self._fitted.ranked)
 
     def evaluate(self, X: Any, y: Any) -> Evaluation:
         """Score the fitted model on the labeled rows.
@@ -80,13 +81,15 @@ class LoopMethods(Predictor):
         Evaluation
             With `accuracy`, `log_loss`, `calibration_error`, `by_class`, `confusion` and more.
         """
+        from priory.report.notebook import ShownEvaluation
+
         with jobs(self.n_jobs):
             model = self._fitted.assessed
             if (scores := evaluate(model, self._table(X, model), y)) is None:
                 raise InputError("no row has a label, so there is nothing to score")
         if warning := seen_before(model, scores):
             warnings.warn(warning, LeakWarning, stacklevel=2)
-        return scores
+        return ShownEvaluation.like(scores)
 
     def cross_validate(self, X: Any, y: Any, folds: int = 5) -> Evaluation:
         """Score copies of this estimator on held-out labels.
@@ -101,10 +104,12 @@ class LoopMethods(Predictor):
         -------
         Evaluation
         """
-        with jobs(self.n_jobs):
-            return cross_validate(self._source(X, y), self._recipe, folds)
+        from priory.report.notebook import ShownEvaluation
 
-    def audit(self, X: Any, y: Any, every_row: bool = False) -> pl.DataFrame:
+        with jobs(self.n_jobs):
+            return ShownEvaluation.like(cross_validate(self._source(X, y), self._recipe, folds))
+
+    def audit(self, X: Any, y: Any, every_row: bool = False) -> Findings:
         """The labels that are probably wrong. Each is judged by a copy that never saw it.
 
         Parameters
@@ -118,11 +123,15 @@ class LoopMethods(Predictor):
         polars.DataFrame
             Least probable first. The columns are row, label, probability (of that label),
             likelier and confidence (in that class); the last two are null without a likelier one.
+            It also has the rows' `cells`, their pandas `index`, and `with_cells()` to join all.
         """
-        with jobs(self.n_jobs):
-            return audit(self._source(X, y), self._recipe, every_row)
+        from priory.report.notebook import Findings
 
-    def suggest(self, X: Any, y: Any = None, n: int = 20) -> pl.DataFrame:
+        with jobs(self.n_jobs):
+            source = self._source(X, y)
+            return Findings.of(audit(source, self._recipe, every_row), X, source)
+
+    def suggest(self, X: Any, y: Any = None, n: int = 20) -> Findings:
         """The unlabeled rows most worth labeling: in doubt, and unlike each other.
 
         Parameters
@@ -135,11 +144,14 @@ class LoopMethods(Predictor):
         -------
         polars.DataFrame
             Best first. The columns are row, prediction and confidence; the last two are null
-            until the labels hold two classes.
+            until the labels hold two classes. It also has the rows' `cells`, their pandas
+            `index`, and `with_cells()` to join all.
         """
+        from priory.report.notebook import Findings
+
         with jobs(self.n_jobs):
             source = self._source(X, self._no_labels(X) if y is None else y)
-            return suggest(source, self._recipe, n)
+            return Findings.of(suggest(source, self._recipe, n), X, source)
 
     def _no_labels(self, X: Any) -> Any:
         if is_partitioned(X):
