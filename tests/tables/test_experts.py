@@ -13,6 +13,7 @@ from priory.data.source import MemorySource, Sample
 from priory.ensemble.registry import EXPERTS
 from priory.experts.base import TrainingData
 from priory.experts.boosting.expert import Boosting
+from priory.experts.level_pairs import LevelPairs
 from priory.experts.target_encoding import TargetEncoding
 from priory.experts.text.with_columns import WithText
 
@@ -26,6 +27,8 @@ def untuned(expert):
         )
     if isinstance(expert, TargetEncoding):
         return replace(expert, strengths=(4.0,), min_nats=-np.inf)
+    if isinstance(expert, LevelPairs):
+        return replace(expert, min_signal=0.0)
     if isinstance(expert, WithText):
         return replace(expert, expert=untuned(expert.expert))
     return expert
@@ -37,6 +40,7 @@ def rows(n_labeled, wide):
     frame = frame.drop("day").with_columns(
         shop=pl.Series([f"s{n}" for n in rng.integers(30, size=n_rows)])
     )
+    frame = frame.with_columns(till=frame["shop"].shuffle(seed=0))
     noise = np.random.default_rng(1).normal(size=(n_rows, 8))
     frame = frame.with_columns(picture=noise + (y == y[0])[:, None])
     if wide:

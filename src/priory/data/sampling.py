@@ -15,7 +15,7 @@ from priory.parallel import run_all, spans
 _MOST_ROWS = 100_000
 _MOST_CELLS = 2**23
 _MOST_TEXT_BYTES = 32 << 20  # labeled, and as much unlabeled; learning takes ten times that
-_ROWS_OF_EACH_CLASS = 8
+_LEAST_OF_A_CLASS, MOST_OF_A_CLASS = 8, 64  # that a sample keeps, however rare the class
 
 
 def sample_limit(width: int) -> int:
@@ -38,7 +38,9 @@ def sampled_rows(origin: int | Ints, index: Codes, limit: int) -> Ints:
     sizes, _ = tallied(index, np.empty(0), int(index.max(initial=-1)) + 1)
     # Ranks are uniform, so only rows far down them need comparing: ten deviations more than enough.
     group_sizes = np.where(np.arange(len(sizes)) == 0, sizes[0], sizes[1:].sum())
-    share = np.maximum((limit + 10 * limit**0.5 + 100) / (group_sizes + 1), 100 / (sizes + 1))
+    share = np.maximum(
+        (limit + 10 * limit**0.5 + 100) / (group_sizes + 1), 3 * MOST_OF_A_CLASS / (sizes + 1)
+    )
     bounds = np.roll(np.minimum(share, 1) * 2.0**63, -1)
 
     def candidates(span: tuple[int, int]) -> tuple[Ints, Ints]:
@@ -60,9 +62,11 @@ def _lowest(ranks: Ints, index: Codes, limit: int, n_groups: int) -> Flags:
             theirs.partition(limit - 1)
             group &= ranks <= theirs[limit - 1]
         chosen |= group
-    is_rare = np.bincount(index[chosen] + 1, minlength=n_groups) < _ROWS_OF_EACH_CLASS
+    # It only falls as further classes turn up, so no batch drops a row that the whole would keep.
+    least = np.clip(limit // max(4 * n_groups, 1_500), _LEAST_OF_A_CLASS, MOST_OF_A_CLASS)
+    is_rare = np.bincount(index[chosen] + 1, minlength=n_groups) < least
     rows = np.flatnonzero(is_rare[index + 1] & (index >= 0))
     rows = rows[np.lexsort((ranks[rows], index[rows]))]
     place_in_class = np.arange(len(rows)) - np.searchsorted(index[rows], index[rows])
-    chosen[rows[place_in_class < _ROWS_OF_EACH_CLASS]] = True
+    chosen[rows[place_in_class < least]] = True
     return chosen

@@ -18,13 +18,11 @@ from priory.data.labels import (
     renumbered,
     united,
 )
-from priory.data.sampling import ranks_of, sampled_rows
+from priory.data.sampling import MOST_OF_A_CLASS, ranks_of, sampled_rows
 from priory.data.schema import Schema
 from priory.data.source import MemorySource, Sample, Source
 from priory.errors import InputError
 from priory.kernels.arrays import Codes, Floats, Ints
-
-_WELL_SAMPLED = 64  # rows of a class, past which the sample makes no exception for it
 
 
 class Batch(Protocol):
@@ -119,7 +117,7 @@ class Survey:
     def bars(self) -> Ints:
         """For unlabeled rows and each class, the rank above which no row can join the sample."""
         ranks, bars = ranks_of(self.origin), np.full(len(self.classes) + 1, np.iinfo(np.int64).max)
-        common = np.bincount(self.index + 1, minlength=len(bars)) >= _WELL_SAMPLED
+        common = np.bincount(self.index + 1, minlength=len(bars)) >= 3 * MOST_OF_A_CLASS
         is_class = np.arange(len(bars)) > 0
         for slots, rows in ((is_class, self.index >= 0), (~is_class, self.index < 0)):
             if len(theirs := ranks[rows]) >= self.limit:

@@ -108,7 +108,10 @@ def _fit(
     source = source if prior is None else Mapped(source, prior.imagine)
     used = [pair for pair in zip(fits, weights.terms, strict=True) if pair[1].any()]
     factors = [factor for fit, _ in used for factor in fit.factors]
-    counted = iter(count(Mapped(source, in_rows), factors).scorers() if factors else ())
+    is_plain = prior is None and weights.tagging is None
+    is_sampled = is_plain and source.n_labeled > len(sample.labels.labeled)
+    summary = count(Mapped(source, in_rows), factors) if factors or is_sampled else None
+    counted = iter(summary.scorers() if summary else ())
     tasks = [
         (fit, sharpness * terms, list(islice(counted, len(fit.factors)))) for fit, terms in used
     ]
@@ -118,6 +121,9 @@ def _fit(
     if (tagging := weights.tagging) is None:
         totals = _totals(sample, known)
         bias = sharpness * weights.bias + (1 - sharpness) * np.log(totals.clip(1e-12))
+        if summary and is_sampled:  # a sample holds more than its share of the rarest classes
+            stands_for = (summary.class_weights + 1e-9) / (totals + 1e-9)
+            bias, totals = bias + np.log(stands_for / stands_for.max()), summary.class_weights
         blank = np.log((totals / totals.sum()).clip(1e-12))
     else:
         bias, emphasis, tagging = (
@@ -147,7 +153,9 @@ def _echo(model: Model, sample: Sample, tasks: list[tuple[OutOfFold, Floats, Any
     if not echoes:
         return None
     logs = model.predict_log_proba(sample.table.take(echoes[0][0]))
-    return Echo.of(sample.table.take(sample.labels.unlabeled), logs, sum(own for _, own in echoes))
+    return Echo.of(
+        sample.table.take(sample.labels.unlabeled), logs, np.sum([own for _, own in echoes], axis=0)
+    )
 
 
 def held_out_probabilities(

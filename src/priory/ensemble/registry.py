@@ -10,6 +10,7 @@ from priory.experts.clusters import Clusters
 from priory.experts.embeddings.expert import Embeddings
 from priory.experts.kernel_logistic import KernelLogistic
 from priory.experts.knn.expert import NearestNeighbors
+from priory.experts.level_pairs import LevelPairs
 from priory.experts.linear import Logistic, WideLogistic
 from priory.experts.mlp.expert import MLP
 from priory.experts.naive_bayes import SmoothedNaiveBayes
@@ -33,6 +34,7 @@ EXPERTS: tuple[Expert, ...] = (
     NearestNeighbors(),
     WideLogistic(),
     TargetEncoding(),
+    LevelPairs(),
     Text(),
     WithText(Boosting(prior=0.15)),
     WithText(MLP(prior=0.1)),

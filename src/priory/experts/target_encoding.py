@@ -7,7 +7,6 @@ import numpy as np
 
 from priory.data.labels import Labels
 from priory.data.schema import Kind
-from priory.data.table import Table
 from priory.experts.base import Expert, OutOfFold, Scorers, TrainingData
 from priory.experts.screening import screened_columns
 from priory.features.binned_table import MOST_INDICATORS, common_levels
@@ -16,6 +15,9 @@ from priory.kernels.arrays import Codes, Floats, Ints
 from priory.likelihoods.base import ratio
 from priory.likelihoods.lookup import Lookup
 from priory.likelihoods.shrunk import Shrunk
+
+_MIN_CODES = 100  # whole numbers may be codes; with fewer values, each has a bin anyway
+_GLANCE_ROWS = 1_000  # enough to tell many levels from few
 
 
 @dataclass(frozen=True)
@@ -27,16 +29,12 @@ class TargetEncoding(Expert):
     min_nats: float = 1.0  # that the held-out rows must gain in all; chance gives about that
     max_columns: int = 16  # each adds a term to the stacking
     max_counts: int = 2**20  # levels times classes in one column, which bounds the memory
-    min_codes: int = 100  # whole numbers may be codes; with fewer values, each has a bin anyway
-    glance_rows: int = 1_000  # enough to tell many levels from few
 
     def suits(self, data: TrainingData) -> bool:
-        return data.tags is None and bool(data.shared(screened_columns))
+        return data.tags is None and len(data.shared(many_leveled)) > 0
 
     def fit(self, data: TrainingData, rng: np.random.Generator) -> list[OutOfFold]:
-        table = data.labeled.table
-        columns = self._with_many_levels(table, data.shared(screened_columns)[0][0])
-        tried = [self._of_column(data, column) for column in columns.tolist()]
+        tried = [self._of_column(data, column) for column in data.shared(many_leveled).tolist()]
         tried.sort(key=lambda pair: -pair[0])
         return [found() for nats, found in tried[: self.max_columns] if nats > self.min_nats]
 
@@ -55,26 +53,34 @@ class TargetEncoding(Expert):
         def left_out(labels: Labels, rows: Ints) -> Floats:
             return factor.left_out(factor.summarize(cells, labels).dense, labels, cells[rows], rows)
 
-        def finish(weight: Floats, counted: Scorers) -> list[Lookup]:
-            (lookup,) = counted
-            assert isinstance(lookup, Lookup)
-            return [Lookup(lookup.view, lookup.table * weight[0])]
-
         evidence = data.plan.leave_one_out(data.labels, left_out).astype(np.float32)
-        return OutOfFold(evidence[:, None], 0.0, finish, (factor,), self.penalty, min_gain=5e-4)
+        return OutOfFold(
+            evidence[:, None], 0.0, weighted_lookup, (factor,), self.penalty, min_gain=5e-4
+        )
 
-    def _with_many_levels(self, table: Table, columns: Ints) -> Ints:
-        glance = table.take(np.arange(0, table.n_rows, table.n_rows // self.glance_rows + 1))
-        schema = table.schema
-        words = columns[schema.strings[columns]]
-        n_words = np.array([len(found) for found in glance.distinct(words)] if len(words) else [])
-        others = columns[~schema.strings[columns] & (schema.kinds[columns] != Kind.DATE)]
-        values = np.sort(np.nan_to_num(glance.numbers(others)), axis=0)
-        n_values = (values[1:] != values[:-1]).sum(axis=0) + 1
-        codes = (np.floor(values) == values).all(axis=0) & (n_values > self.min_codes)
-        categories = (schema.kinds[others] == Kind.CATEGORY) & (n_values > MOST_INDICATORS)
-        usable = (codes | categories) & (np.abs(values).max(axis=0) < 2**52)
-        return np.sort(np.concatenate([words[n_words > MOST_INDICATORS], others[usable]]))
+
+def weighted_lookup(weight: Floats, counted: Scorers) -> list[Lookup]:
+    (lookup,) = counted
+    assert isinstance(lookup, Lookup)
+    return [Lookup(lookup.view, lookup.table * weight[0])]
+
+
+def many_leveled(data: TrainingData) -> Ints:
+    """The columns with too many levels for an indicator each."""
+    if not (choices := data.shared(screened_columns)):
+        return np.empty(0, np.int64)
+    table, columns = data.labeled.table, choices[0][0]
+    glance = table.take(np.arange(0, table.n_rows, table.n_rows // _GLANCE_ROWS + 1))
+    schema = table.schema
+    words = columns[schema.strings[columns]]
+    n_words = np.array([len(found) for found in glance.distinct(words)] if len(words) else [])
+    others = columns[~schema.strings[columns] & (schema.kinds[columns] != Kind.DATE)]
+    values = np.sort(np.nan_to_num(glance.numbers(others)), axis=0)
+    n_values = (values[1:] != values[:-1]).sum(axis=0) + 1
+    codes = (np.floor(values) == values).all(axis=0) & (n_values > _MIN_CODES)
+    categories = (schema.kinds[others] == Kind.CATEGORY) & (n_values > MOST_INDICATORS)
+    usable = (codes | categories) & (np.abs(values).max(axis=0) < 2**52)
+    return np.sort(np.concatenate([words[n_words > MOST_INDICATORS], others[usable]]))
 
 
 def _own_lifts(cells: Codes, strengths: Floats, labels: Labels, rows: Ints) -> Floats:

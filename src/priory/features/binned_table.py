@@ -17,6 +17,7 @@ from priory.features.categorical.grid import Grid
 from priory.features.categorical.levels import Levels
 from priory.features.numeric.bins import Bins, edges_at, quantile_cuts, weighted_values
 from priory.features.numeric.calendar import Calendar
+from priory.features.numeric.differences import Differences, close_pairs, gaps
 from priory.features.text.components import TextComponents
 from priory.features.views import CodeView, DenseView, Joined
 from priory.kernels.arrays import Bytes, Codes, Flags, Floats, Ints, Singles
@@ -174,9 +175,18 @@ def _code_view(
     parts: list[CodeView] = []
     scores: list[Floats] = []
     if len(numbers) or not len(categories):
-        found = [_bins(column, n_bins) for column in table.numbers(numbers).T]
+        values = table.numbers(numbers)
+        found = [_bins(column, n_bins) for column in values.T]
         parts.append(Bins.of(numbers, [edges for edges, _ in found]))
         scores += [score for _, score in found]
+        if len(pairs := numbers[close_pairs(values)]):
+            edges, found_scores = zip(
+                *(_bins(gap, n_bins) for gap in gaps(table, pairs).T), strict=True
+            )
+            parts.append(
+                Differences(pairs, offsets_of(list(map(len, edges))), np.concatenate(edges))
+            )
+            scores += found_scores
     if len(dates := columns[kinds == Kind.DATE]):
         parts.append(calendar := Calendar(dates))
         scores += [np.linspace(-1.7, 1.7, size) for size in calendar.sizes]
@@ -197,8 +207,8 @@ def _bins(column: Floats, n_bins: int) -> tuple[Floats, Floats]:
     if len(values) <= n_bins:
         return edges_at(values, np.arange(1, len(values))), scores
     # Half of the bins follow the rows and half the scores, so that thin tails are cut finely too.
-    gaps = np.gradient(scores)
-    cuts = quantile_cuts(share + gaps / gaps.sum(), n_bins)
+    steps = np.gradient(scores)
+    cuts = quantile_cuts(share + steps / steps.sum(), n_bins)
     starts = np.concatenate([[0], cuts])
     means = np.add.reduceat(scores * share, starts) / np.add.reduceat(share, starts)
     return edges_at(values, cuts), means

@@ -132,7 +132,8 @@ def _judged(
 def _shares(labels: Labels) -> Floats:
     """Where many classes have one row, those get 0: they are new classes, not slips."""
     alone = labels.class_rows() == 1
-    return labels.class_weights() * ~(alone & (alone.sum() > 2 + labels.class_rows().sum() / 50))
+    are_many = alone.sum() > 2 + labels.class_rows().sum() / 50
+    return np.where(alone & are_many, 0.0, labels.class_weights())
 
 
 def _is_guessing(classes: Classes, labels: Labels, logs: Floats) -> bool:

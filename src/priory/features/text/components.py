@@ -34,7 +34,7 @@ class TextComponents(CodeView):
     def of(cls, table: Table, terms: TextTerms, n_components: int) -> TextComponents | None:
         """The principal axes, found without labels. None if all texts are alike."""
         axes = LatentAxes.of(table, terms, n_components, _MOST_TERMS, _MOST_ENTRIES)
-        return axes and cls(axes, _edges(axes.read(table)))
+        return cls(axes, _edges(axes.read(table))) if axes else None
 
     @classmethod
     def along(cls, terms: TextTerms, axes: Singles, scores: Floats) -> TextComponents:
