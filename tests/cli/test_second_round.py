@@ -17,7 +17,6 @@ OPTIONS = "-l kind --model naive"
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(priory.cli, "COMMANDS", (*priory.cli.COMMANDS, "merge"))
 
     def command(line, status=0):
         found = priory.cli.run(line.split())

@@ -23,6 +23,7 @@ COMMANDS = (
     "explain",
     "suggest",
     "audit",
+    "merge",
     "report",
     "serve",
     "export",
@@ -71,7 +72,9 @@ def run(arguments: Sequence[str]) -> int:
     try:
         return app(list(arguments or ["--help"]), prog_name="priory", standalone_mode=False) or 0
     except _UsageError as error:
-        return _fail(error.format_message(), 2)
+        from priory.io.databases.address import scrubbed
+
+        return _fail(scrubbed(error.format_message(), arguments), 2)
     except InputError as error:
         return _fail(str(error))
     except OSError as error:

@@ -166,7 +166,8 @@ def _pandas_table(X: Any, schema: Schema | None, types: Mapping[Any, str] | None
         raise InputError(f"X has more than one column named {Counter(names).most_common()[0][0]!r}")
     wanted = schema.names if named and schema is not None and schema.names else names
     dtypes = X.dtypes.tolist()
-    if names == wanted and all(isinstance(d, np.dtype) and d.kind in _HOLDS for d in set(dtypes)):
+    are_plain = (isinstance(d, np.dtype) and d.kind in _HOLDS and d.isnative for d in set(dtypes))
+    if names == wanted and all(are_plain):
         _check_shape(X.shape, MAX_COLUMNS, schema)
         if (own := schema) is None:
             holds = np.array([_HOLDS[dtype.kind] for dtype in dtypes], np.uint8)
