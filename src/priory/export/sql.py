@@ -14,10 +14,9 @@ from priory.export.sql_expressions import (
     greatest,
     literal,
     quoted,
-    require_width,
-    select,
 )
 from priory.export.sql_graph import SOURCE, SqlGraph
+from priory.export.sql_steps import require_width, select
 from priory.io.files.column_names import unique_names
 from priory.model.model import Model
 

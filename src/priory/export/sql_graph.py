@@ -27,7 +27,8 @@ from priory.kernels.arrays import Floats, Ints
 from priory.symbolic import IMPOSSIBLE, Graph, Operand, Operation, Tensor
 
 SOURCE = "t"  # without it, SQLite takes the name of a column that is not there for a string
-_MOST_NUMBERS = 1_000_000  # about 40 MB of SQL, which no database plans in good time
+_MOST_NUMBERS = 1_000_000  # over 20 MB of SQL, which no database plans in good time
+_FEW_ENTRIES, _RUN, _WIDTH = 8, 96, 21  # in a CASE, in a string, and the characters of one
 
 _TEMPLATES = {
     "add": "({0} + {1})",
@@ -135,8 +136,7 @@ class SqlGraph(Graph):
         found = []
         for at, cell in enumerate(cells.node):
             start, stop = (0, len(table)) if offsets is None else offsets[at : at + 2].tolist()
-            choose = partial(_entry, cell, range(start + 1, stop))
-            found.append(_along(choose, table[start:stop], 0))
+            found.append(_along(partial(_entry, cell, start), table[start:stop], 0))
         return self._tensor(np.stack(found))
 
     def pick(self, tensor: Tensor, positions: Tensor) -> Tensor:
@@ -154,9 +154,9 @@ def _applied(operation: Operation, *operands: Scalar) -> Scalar:
         return last
     if operation in ("add", "subtract", "multiply") and not isinstance(first, Expression):
         operands = as_double(first), last
-    # Tests and whole multiples are repeated: a column for each would make wide models too wide.
+    # A column for each of these would add steps, and make wide models too wide.
     is_whole = isinstance(last, float) and last.is_integer()
-    is_light = operation in ("less", "equal", "is_missing") or (
+    is_light = operation in ("less", "equal", "is_missing", "subtract") or (
         operation in ("add", "multiply") and (is_whole or all(map(_is_light, operands)))
     )
     return filled(_TEMPLATES[operation], *operands, is_light=is_light)
@@ -166,9 +166,19 @@ def _is_light(scalar: Scalar) -> bool:
     return isinstance(scalar, Expression) and scalar.is_light
 
 
-def _entry(cell: Scalar, edges: Sequence[float], entries: list[Scalar]) -> Scalar:
-    found = stepped(cell, edges, entries)
-    return as_double(found) if isinstance(found, Expression) else found
+def _entry(cell: Scalar, start: int, entries: list[float]) -> Scalar:
+    """A long table is cut out of strings, since a database plans each branch of a CASE."""
+    if len(entries) <= _FEW_ENTRIES or np.isnan(entries).any() or len(set(entries)) == 1:
+        found = stepped(cell, range(start + 1, start + len(entries)), entries)
+        return as_double(found) if isinstance(found, Expression) else found
+    firsts, pieces = range(start, start + len(entries), _RUN), []
+    for first in firsts:
+        run = "".join(
+            f"{entry:{_WIDTH}.13e}" for entry in entries[first - start : first - start + _RUN]
+        )
+        place = filled(f"CAST({{0}} - {first} AS INTEGER) * {_WIDTH} + 1", cell)
+        pieces.append(expression(f"substr('{run}', ", place, f", {_WIDTH})"))
+    return as_double(stepped(cell, firsts[1:], pieces))
 
 
 def _along(combine: Callable[[list[Any]], Scalar], array: np.ndarray, axis: int) -> np.ndarray:

@@ -19,9 +19,23 @@ _MOST_ROWS = 2**20  # that exact errors will list
 class Tables:
     """P(y) and a table for each column, over classes and levels 0, 1, ...
 
-    A table is `[class][level]`, or `[class][level of the column before][level]` to make a link in
-    a chain. Fractions in give exact fractions out.
+    Fractions in give exact fractions out.
 
+    Parameters
+    ----------
+    prior : array-like of shape (n_classes,)
+        The probability of each class.
+    columns : sequence of array-like
+        A table for each column: `[class][level]`, or `[class][level of the column before][level]`
+        to make a link in a chain.
+
+    Attributes
+    ----------
+    prior : ndarray of shape (n_classes,)
+    columns : tuple of ndarray
+
+    Examples
+    --------
     >>> coin = Tables([0.5, 0.5], [[[0.9, 0.1], [0.2, 0.8]]])
     >>> coin.n_parameters, round(coin.bayes_error(), 2)
     (3, 0.15)
@@ -43,7 +57,17 @@ class Tables:
     def boolean(cls, p: Number, p0: Sequence[Any], p1: Sequence[Any]) -> "Tables":
         """From P(y = 1) and each column's chance of a 1 in class 0 and in class 1.
 
-        For a link in a chain, give a pair: the chances after a 0 and after a 1.
+        Parameters
+        ----------
+        p : float or Fraction
+            The probability of class 1.
+        p0, p1 : sequence
+            One chance for each column. For a link in a chain, give a pair: the chances after a 0
+            and after a 1.
+
+        Returns
+        -------
+        Tables
         """
         if len(p0) != len(p1) or any(
             np.shape(a) != np.shape(b) for a, b in zip(p0, p1, strict=True)
@@ -65,7 +89,12 @@ class Tables:
         return sum(t.size - t.size // t.shape[-1] for t in (self.prior, *self.columns))
 
     def project(self) -> "Tables":
-        """The naive model nearest in Kullback-Leibler divergence: each column's own P(x | y)."""
+        """The naive model nearest in Kullback-Leibler divergence: each column's own P(x | y).
+
+        Returns
+        -------
+        Tables
+        """
         marginals: list[np.ndarray] = []
         for table in self.columns:
             linked = table.ndim == 3
@@ -74,7 +103,18 @@ class Tables:
         return Tables(self.prior, marginals)
 
     def sample(self, n_rows: int, random_state: Any = None) -> tuple[Ints, Ints]:
-        """Random rows and their classes."""
+        """Random rows and their classes.
+
+        Parameters
+        ----------
+        n_rows : int
+        random_state : int or numpy.random.Generator, optional
+
+        Returns
+        -------
+        X : ndarray of shape (n_rows, n_columns)
+        y : ndarray of shape (n_rows,)
+        """
         rng = np.random.default_rng(random_state)
         y = draw_codes(self.prior.astype(float)[:, None], np.zeros(n_rows, np.int32), rng)
         X = np.empty((n_rows, len(self.columns)), np.int64)
@@ -84,7 +124,19 @@ class Tables:
         return X, y.astype(np.int64)
 
     def joint(self) -> tuple[Ints, np.ndarray]:
-        """Every possible row, and (rows, classes) of P(row, class)."""
+        """Every possible row, with its probabilities.
+
+        Returns
+        -------
+        rows : ndarray of shape (n_rows, n_columns)
+        masses : ndarray of shape (n_rows, n_classes)
+            P(row, class).
+
+        Raises
+        ------
+        InputError
+            If there are more than 2**20 rows.
+        """
         rows = np.zeros((1, 0), np.min_scalar_type(max(t.shape[-1] for t in self.columns)))
         masses = self.prior[None, :]
         for table in self.columns:
@@ -104,7 +156,14 @@ class Tables:
     def error(self, rule: Callable[[Ints], ArrayLike] | Any) -> Number:
         """The chance that a rule is wrong on a row from this model.
 
-        `rule` is a fitted classifier, or a function from an array of rows to their classes.
+        Parameters
+        ----------
+        rule : estimator or callable
+            A fitted classifier, or a function from an array of rows to their classes.
+
+        Returns
+        -------
+        float or Fraction
         """
         rows, masses = self.joint()
         said = np.asarray(getattr(rule, "predict", rule)(rows))
@@ -114,7 +173,12 @@ class Tables:
         return _total(masses * ~right)
 
     def bayes_error(self) -> Number:
-        """The least error that any rule can have."""
+        """The least error that any rule can have.
+
+        Returns
+        -------
+        float or Fraction
+        """
         masses = self.joint()[1]
         return _total(masses.sum(axis=1) - masses.max(axis=1))
 
@@ -123,6 +187,10 @@ class Tables:
 
         The logarithm of a zero is stood in for by a number low enough to outweigh all other terms,
         so the rule stays finite and still decides every possible row rightly.
+
+        Returns
+        -------
+        DecisionRule
         """
         if {table.shape[-1] for table in (self.prior, *self.columns)} != {2}:
             raise InputError("a decision rule needs two classes and two levels in every column")
@@ -143,17 +211,47 @@ class Tables:
 
 @dataclass(frozen=True, eq=False)
 class DecisionRule:
-    """Says 1 where sum(linear[j] x[j]) + sum(products[j] x[j] x[j + 1]) - bias >= 0, in nats."""
+    """Says 1 where sum(linear[j] x[j]) + sum(products[j] x[j] x[j + 1]) - bias >= 0, in nats.
+
+    Attributes
+    ----------
+    linear : ndarray of shape (n_columns,)
+    products : ndarray of shape (n_columns - 1,)
+        All zero for a naive model.
+    bias : float
+    """
 
     linear: Floats
     products: Floats
     bias: float
 
     def log_odds(self, X: ArrayLike) -> Floats:
+        """The log-odds of class 1, in nats.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+            Zeros and ones.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
         rows = as_bits(X, len(self.linear)).astype(np.float64)
         return rows @ self.linear + (rows[:, :-1] * rows[:, 1:]) @ self.products - self.bias
 
     def predict(self, X: ArrayLike) -> Ints:
+        """The class of each row. A tie goes to class 1.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+            Zeros and ones.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
         return (self.log_odds(X) >= -TIE).astype(np.int64)
 
 
