@@ -63,10 +63,10 @@ class Tensor:
     def __mod__(self, other: Operand) -> Tensor:
         return self - self // other * other
 
-    def __lt__(self, other: Operand) -> Tensor:
+    def __lt__(self, other: Any) -> Tensor:
         return self.apply("less", other)
 
-    def __gt__(self, other: Operand) -> Tensor:
+    def __gt__(self, other: Any) -> Tensor:
         return self.graph.apply("less", other, self)
 
     def __matmul__(self, matrix: np.ndarray) -> Tensor:
@@ -111,8 +111,8 @@ class Tensor:
     def squared_distances(self, points: np.ndarray) -> Tensor:
         """From a vector to each of the (points, features)."""
         points = points.astype(np.float64)
-        own = self.square().sum().reshape(1)
-        return self @ (-2 * points.T) + np.vecdot(points, points) + own
+        lengths: Floats = np.vecdot(points, points)
+        return self.square().sum().reshape(1) + (self @ (-2 * points.T) + lengths)
 
 
 Operand = Tensor | np.ndarray | float

@@ -1,4 +1,6 @@
 import json
+import re
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -176,6 +178,24 @@ def test_vectors(tmp_path):
         model.export(tmp_path / "model.onnx")
 
 
+def test_tags_are_served_but_not_exported(tmp_path):
+    X, y = counts()
+    tags = [["odd"] * (k % 2) + ["large"] * int(x > 1) for k, x in zip(y, X[:, 0], strict=True)]
+    rows = [{f"x{j}": cell for j, cell in enumerate(row)} for row in X.tolist()]
+    with serving(model := priory.MultiLabelClassifier().fit(X, tags), tmp_path) as client:
+        answers = client.post("/predict", json=rows).json()
+        alone = client.post("/explain?tag=odd", json=rows[0]).json()
+        described = client.get("/openapi.json").json()["components"]["schemas"]
+        for answer in (alone, client.post("/explain", json=rows[1]).json()):
+            jsonschema.validate(answer, described["Explanation"])
+    assert [answer["prediction"] for answer in answers] == model.predict(X)
+    np.testing.assert_allclose([each["confidence"] for each in answers], model.confidence(X))
+    chance, bits = alone["probabilities"]["odd"], [term["bits"] for term in alone["explanation"]]
+    assert sum(bits) == pytest.approx(np.log2(chance / (1 - chance)), abs=1e-4)
+    with pytest.raises(priory.InputError, match=r"several tags.*priory serve"):
+        model.export(tmp_path / "model.onnx")
+
+
 def test_a_regression_gives_its_number(tmp_path):
     X, y = counts()
     with serving(model := priory.NeuralRegressor().fit(X, y), tmp_path) as client:
@@ -213,3 +233,15 @@ def test_no_request_waits_for_a_kernel(tmp_path):
     priory.Classifier().fit(X, y).save(tmp_path / "model.priory")
     command = [sys.executable, "-c", COUNTING_KERNELS, tmp_path / "model.priory"]
     subprocess.run(command, input=json.dumps(as_json(X)), text=True, check=True)
+
+
+def test_the_command_listens_on_loopback_and_stops_on_ctrl_c(model, row, tmp_path):
+    model.save(tmp_path / "model.priory")
+    command = [sys.executable, "-m", "priory", "serve", tmp_path / "model.priory", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            (address,) = re.findall(r"http://127\.0\.0\.1:\d+", process.stdout.readline())
+            assert httpx.post(f"{address}/predict", json=row, trust_env=False).is_success
+        finally:
+            process.send_signal(signal.SIGINT)
+    assert process.returncode == 0

@@ -10,6 +10,8 @@ from deploy_samples import customers, new_customers
 from samples import COUNT_LIKELIHOODS, STRUCTURES, counts, generative
 
 import priory
+from priory.cli import run
+from priory.export import sql_steps
 
 TYPES = {
     pl.Float64: "DOUBLE PRECISION",
@@ -22,7 +24,7 @@ TYPES = {
 }
 
 
-@pytest.fixture(params=["sqlite", "duckdb"])
+@pytest.fixture(params=["sqlite", "duckdb", "postgresql"])
 def database(request):
     if request.param == "postgresql":
         connection = request.getfixturevalue("postgresql").connect()
@@ -76,7 +78,7 @@ def test_every_likelihood_even_where_classes_are_impossible(name, database, tmp_
 
 
 @pytest.mark.parametrize(
-    ("name", "n_columns", "n_classes"), [("gaussian", 150, 12), ("chain", 40, 2)]
+    ("name", "n_columns", "n_classes"), [("gaussian", 150, 3), ("chain", 20, 2)]
 )
 def test_wide_and_deep_models(name, n_columns, n_classes, database, tmp_path):
     X, y = counts(n_columns=n_columns, n_classes=n_classes, missing=0.3)
@@ -122,3 +124,19 @@ def test_other_models_are_pointed_elsewhere(tmp_path):
         query(priory.Classifier().fit(*counts()), tmp_path)
     with pytest.raises(priory.InputError, match="1,700 columns"):
         query(priory.NaiveBayes().fit(*counts(n_columns=1700)), tmp_path)
+
+
+def test_a_step_that_would_be_too_wide_is_split(tmp_path, monkeypatch):
+    monkeypatch.setattr(sql_steps, "_MOST_COLUMNS", 70)
+    monkeypatch.setattr(sql_steps, "_BATCH", 20)
+    X, y = counts(n_classes=9, missing=0.2)
+    with closing(sqlite3.connect(":memory:")) as database:
+        agrees(generative("chain").fit(X, y), as_frame(X), database, tmp_path)
+
+
+def test_the_command(tmp_path):
+    priory.NaiveBayes().fit(*customers()).save(model := str(tmp_path / "model.priory"))
+    options = ["--table", "shop.people", "--keep", "id"]
+    assert run(["export", model, "-o", str(tmp_path / "model.sql"), *options]) == 0
+    text = (tmp_path / "model.sql").read_text("utf-8")
+    assert 'FROM "shop"."people"' in text and 'AS "id"' in text

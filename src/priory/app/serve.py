@@ -50,8 +50,8 @@ class Service:
         return await self._respond(request, self.answerer.predictions)
 
     async def explain(self, request: Request) -> Response:
-        against = request.query_params.get("against")
-        return await self._respond(request, partial(self.answerer.explanations, against=against))
+        focus = request.query_params.get(self.answerer.focus)
+        return await self._respond(request, partial(self.answerer.explanations, focus=focus))
 
     async def _respond(self, request: Request, work: Work) -> Response:
         body = await server.read_body(request, self.most_bytes)

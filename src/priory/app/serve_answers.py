@@ -8,8 +8,9 @@ import numpy as np
 from priory.data.table import Table
 from priory.kernels.arrays import Floats
 from priory.model.answers import answers
-from priory.model.explanation import explain
+from priory.model.explanation import explain, explain_tags
 from priory.model.model import Model
+from priory.model.tag_answers import tag_answers
 
 Answer = dict[str, Any]
 
@@ -20,10 +21,13 @@ class Answerer:
         classes = model.classes.tolist()
         self.names = list(map(str, classes))
         self.classes = [c if isinstance(c, int | float) else str(c) for c in classes]
+        self.focus = "against" if model.tagging is None else "tag"  # the parameter of /explain
 
     def predictions(self, table: Table) -> list[Answer]:
         if self.model.kind == "regression":
             return [{"prediction": number} for number in self._numbers(table).tolist()]
+        if self.model.tagging is not None:
+            return self._tags(table)
         found = answers(self.model, table, probabilities=True)
         columns = found.chosen, found.confidence, found.novelty, found.probabilities
         return [
@@ -38,19 +42,37 @@ class Answerer:
             )
         ]
 
+    def _tags(self, table: Table) -> list[Answer]:
+        found, probabilities = tag_answers(self.model, table), self.model.predict_proba(table)
+        chosen = np.split(found.chosen.indices, found.chosen.starts[1:-1])
+        return [
+            {
+                "prediction": [self.classes[tag] for tag in tags.tolist()],
+                "confidence": confidence,
+                "probabilities": dict(zip(self.names, shares, strict=True)),
+            }
+            for tags, confidence, shares in zip(
+                chosen, found.confidence.tolist(), probabilities.tolist(), strict=True
+            )
+        ]
+
     def _numbers(self, table: Table) -> Floats:
         parts = self.model.each_block(table, lambda block, _: self.model.block_scores(block))
         return np.concatenate(parts)[:, 0]
 
-    def explanations(self, table: Table, against: str | None = None) -> list[Answer]:
-        """The predictions, each with its rival class and its terms, the strongest first."""
-        lines, found = explain(self.model, table, against), self.predictions(table)
+    def explanations(self, table: Table, focus: str | None = None) -> list[Answer]:
+        """The predictions, each with its terms, the strongest first.
+
+        `focus` is the rival class, or the one tag to explain.
+        """
+        side, found = self.focus, self.predictions(table)
+        lines = (explain_tags if side == "tag" else explain)(self.model, table, focus)
         class_of = dict(zip(self.names, self.classes, strict=True))
-        columns = (lines[name].to_list() for name in ("row", "against", "term", "value", "bits"))
-        for row, rival, term, value, bits in zip(*columns, strict=True):
-            found[row]["against"] = class_of[rival]
-            terms = found[row].setdefault("explanation", [])
-            terms.append({"term": term, "value": value, "bits": _finite(bits)})
+        columns = (lines[name].to_list() for name in ("row", side, "term", "value", "bits"))
+        for row, name, term, value, bits in zip(*columns, strict=True):
+            line = {"term": term, "value": value, "bits": _finite(bits)}
+            (line if side == "tag" else found[row])[side] = class_of[name]
+            found[row].setdefault("explanation", []).append(line)
         for answer in found:
             answer["explanation"].sort(key=lambda term: -abs(term["bits"]))
         return found

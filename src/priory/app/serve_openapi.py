@@ -47,9 +47,9 @@ def openapi(reader: RowReader, answerer: Answerer, title: str, most_rows: int) -
         schemas["Answer"] = _object(prediction={"type": "number"})
     else:
         schemas |= _answers(answerer)
-        against = {"name": "against", "in": "query", "schema": {"enum": answerer.names}}
+        focus = {"name": answerer.focus, "in": "query", "schema": {"enum": answerer.names}}
         explain = operation("explain", "Predict, and give the evidence.", "Explanation")
-        paths["/explain"] = {"post": {**explain, "parameters": [against]}}
+        paths["/explain"] = {"post": {**explain, "parameters": [focus]}}
     info = {"title": title, "version": "1"}
     return {"openapi": "3.1.0", "info": info, "paths": paths, "components": {"schemas": schemas}}
 
@@ -82,7 +82,7 @@ def _row(reader: RowReader, answerer: Answerer) -> Json:
 
 def _answers(answerer: Answerer) -> Json:
     label = {"enum": answerer.classes}
-    answer = {
+    answer: Json = {
         "prediction": label,
         "confidence": {**_SHARE, "description": "The chance that the prediction is right."},
         "novelty": {**_SHARE, "description": "The chance that the row is of no known class."},
@@ -93,10 +93,13 @@ def _answers(answerer: Answerer) -> Json:
         value={"type": ["string", "number", "null"]},
         bits={"type": "number", "description": "For the prediction, and against its rival."},
     )
-    terms = {"type": "array", "items": term}
+    terms, rival = {"type": "array", "items": term}, {"against": label}
+    if answerer.model.tagging is not None:
+        del answer["novelty"], rival["against"]
+        answer["prediction"], term["properties"]["tag"] = {"type": "array", "items": label}, label
     return {
         "Answer": _object(**answer),
-        "Explanation": _object(**answer, against=label, explanation=terms),
+        "Explanation": _object(**answer, **rival, explanation=terms),
     }
 
 

@@ -65,7 +65,7 @@ class RowReader:
         return WANTED[holds]
 
     def table(self, rows: list[Any], is_batch: bool = True) -> Table:
-        schema, found = self.schema, []
+        schema, found = self.schema, list[Any]()
         read = self._sparse_cells if schema.sparse else self._cells
         for at, row in enumerate(rows):
             try:

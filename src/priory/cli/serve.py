@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from priory.cli.options import ModelFile
+from priory.cli.options import Encoder, ModelFile
 
 
 def serve(
@@ -17,6 +17,7 @@ def serve(
     max_body: Annotated[
         float, Option(min=0.001, max=2000, metavar="MB", help="Refuse larger requests.")
     ] = 10,
+    encoder: Encoder = None,
 ) -> None:
     """Answer over HTTP with predictions, confidence and explanations.
 
@@ -34,7 +35,7 @@ def serve(
     from priory.model.storage.files import load
     from priory.report import terminal
 
-    model, name = load(model_path), Path(model_path).name
+    model, name = load(model_path, encoder), Path(model_path).name
     with server.listen(host, port) as listener:  # before the slow part, in case the port is taken
         app = application(model, terminal.visible(name), round(max_body * 1e6))
         gc.freeze()  # or each full collection would visit all of numba, while requests wait

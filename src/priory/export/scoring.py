@@ -44,6 +44,8 @@ def missing_figures(schema: Schema, column: int) -> list[float]:
 
 def require_exportable(model: Model) -> None:
     """The views of text and of vectors have no `export`: no format has priory's tokenizer."""
+    if model.tagging is not None:
+        raise InputError(f"cannot export a model that gives several tags a row; {SERVE}")
     views: list[View[Any]] = views_in(model.scorers, View)
     columns = {j for view in views if not hasattr(view, "export") for j in view.columns.tolist()}
     schema = model.schema

@@ -54,7 +54,7 @@ class Perceptrons(Scorer[Singles]):
             scores[start:stop] += (np.maximum(top, 0, out=top) @ self._outputs).sum(axis=0)
 
     def export(self, cells: Tensor) -> Tensor:
-        outputs = []
+        outputs: list[Tensor] = []
         for network, last in enumerate(self._outputs):
             units = cells
             for weights, bias in self._layers:

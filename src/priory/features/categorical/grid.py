@@ -95,7 +95,9 @@ class Grid(View[Codes]):
     def export(self, graph: Graph) -> Tensor:
         members, strides, firsts = self._steps
         codes: Tensor = graph.read(self.codes)
-        steps = [codes.take(each) * stride for each, stride in zip(members, strides, strict=True)]
+        steps: list[Tensor] = [
+            codes.take(each) * stride for each, stride in zip(members, strides, strict=True)
+        ]
         return sum(steps[1:], steps[0] + firsts)
 
     def width(self, table: Table) -> int:

@@ -1,0 +1,1 @@
+from databases.conftest import postgresql, server  # noqa: F401
