@@ -34,7 +34,7 @@ def new_customers():
     frame, _ = customers(seed=1, n_rows=80, missing=0.3)
     frame = pl.concat([frame, frame.clear(1)])
     return frame.with_columns(
-        frame["region"].scatter(range(6), ["West", "NORTH", "south", " East", "N/A", ""]),
+        frame["region"].scatter(range(6), ["West", "nORTh", "south.", " East", "N/A", ""]),
         frame["size"].scatter([6, 7], [-300.0, 1e4]),
         frame["paid"].scatter([8, 9], ["YES", "No"]),
         frame["visits"].scatter([10], [1000]),

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 IMPOSSIBLE = -1e290  # stands for log(0), since SQL has no portable infinity
 
+WordCodes = Mapping[str, int]
 Operation = Literal[
     "add", "subtract", "multiply", "divide", "square", "floor", "exp", "log", "sigmoid", "asinh",
     "maximum", "minimum", "less", "equal", "is_missing", "where",
@@ -136,8 +137,8 @@ class Graph(ABC):
         """(columns,), as `Table.numbers` gives them."""
 
     @abstractmethod
-    def words(self, column: int, codes: Mapping[str, float], missing: float) -> Tensor:
-        """(1,): the code of a string column's cell, or -1 if it has none."""
+    def words(self, column: int, codes: WordCodes, in_any_case: WordCodes, missing: int) -> Tensor:
+        """(1,): the code of a string column's cell, else that of its lower case, else -1."""
 
     @abstractmethod
     def constant(self, values: Floats) -> Tensor:

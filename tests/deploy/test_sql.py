@@ -91,6 +91,15 @@ def test_a_table_of_text_as_a_csv_import_leaves_it(database, tmp_path):
     agrees(priory.NaiveBayes().fit(*customers()), frame, database, tmp_path, stored)
 
 
+def test_a_cell_that_sql_cannot_read_leaves_its_row_without_an_answer(database, tmp_path):
+    X, y = customers(missing=0)
+    stored = X[:4].cast(pl.String)
+    odd = {"size": "$1,200", "joined": "31/03/2024", "opens": "9:30 pm"}
+    load(database, stored.with_columns(stored[n].scatter(at, odd[n]) for at, n in enumerate(odd)))
+    rows = database.execute(query(priory.NaiveBayes().fit(X, y), tmp_path, keep=["id"])).fetchall()
+    assert [row.count(None) for row in sorted(rows)] == [4, 4, 4, 0]
+
+
 def test_dates_and_time_zones(database, tmp_path):
     moments = [datetime(2024, 2, 29, hour, tzinfo=UTC) for hour in range(24)]
     frame = pl.DataFrame(

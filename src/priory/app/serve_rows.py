@@ -65,33 +65,40 @@ class RowReader:
         return WANTED[holds]
 
     def table(self, rows: list[Any], is_batch: bool = True) -> Table:
-        schema, found = self.schema, list[Any]()
-        read = self._sparse_cells if schema.sparse else self._cells
-        for at, row in enumerate(rows):
-            try:
-                if not isinstance(row, dict):
-                    raise InputError(f"a row must be an object with its columns, not {_shown(row)}")
-                found.append(read(row))
-            except InputError as error:
-                place = f"row {at} (counting from 0): " if is_batch else ""
-                raise InputError(f"{place}{error}") from None
+        schema = self.schema
         if schema.sparse:
-            return _sparse_table(found, schema)
-        if len(found) == 1 and not schema.has_vectors:
-            numbers = [cell if type(cell) is float else math.nan for cell in found[0]]
-            return Record((np.array([numbers]), found[0]), schema, 1)
-        columns = [self._series(*each) for each in enumerate(zip(*found, strict=True))]
-        return FrameTable(pl.DataFrame(columns), schema, len(rows))
+            return _sparse_table(_each(self._sparse_cells, rows, is_batch), schema)
+        if len(rows) == 1 and not schema.has_vectors:
+            (cells,) = _each(self._cells, rows, is_batch)
+            numbers = [cell if type(cell) is float else math.nan for cell in cells]
+            return Record((np.array([numbers]), cells), schema, 1)
+        try:
+            found = {j: self._series(j, [row[n] for row in rows], r) for j, n, r in self._readers}
+        except (KeyError, TypeError, ValueError, OverflowError):
+            _each(self._cells, rows, is_batch)  # slower, but it names the first bad row and field
+            raise
+        for column in range(len(schema)):
+            if column not in found:
+                found[column] = self._series(column, [None] * len(rows), float)
+        frame = pl.DataFrame({f"x{column}": found[column] for column in range(len(schema))})
+        return FrameTable(frame, schema, len(rows))
 
-    def _series(self, column: int, cells: tuple[Any, ...]) -> pl.Series:
-        name = f"x{column}"
-        if self.schema.holds[column] == Holds.VECTORS:
+    def _series(self, column: int, cells: list[Any], read: Reader) -> pl.Series:
+        holds, types = self.schema.holds[column], set(map(type, cells)) - {type(None)}
+        if holds <= Holds.INTEGERS and types <= {int, float}:
+            numbers = np.array(cells, np.float64)
+            if not np.isinf(numbers).any() and column not in self.schema.with_figures:
+                return pl.Series(numbers)
+        if holds != Holds.STRINGS or not types <= {str}:
+            cells = [None if cell is None else read(cell) for cell in cells]
+        if holds == Holds.VECTORS:
             blank = [math.nan] * self.lengths.get(column, 1)
             vectors = [cell if cell and column in self.lengths else blank for cell in cells]
-            return pl.Series(name, np.array(vectors, np.float32))
-        if self.schema.strings[column]:
-            return pl.Series(name, cells, pl.String)
-        return pl.Series(name, np.array(cells, np.float64))
+            return pl.Series(np.array(vectors, np.float32))
+        if holds == Holds.STRINGS:
+            "".join(filter(None, cells)).encode()  # as in `_string`
+            return pl.Series(cells, dtype=pl.String)
+        return pl.Series(np.array(cells, np.float64))
 
     def _cells(self, row: dict[str, Any]) -> list[Any]:
         cells: list[Any] = [None] * len(self.schema)
@@ -132,6 +139,19 @@ class RowReader:
         return InputError(f"field {name!r} must be {self.wanted(column)}, not {_shown(cell)}")
 
 
+def _each(read: Callable[[dict[str, Any]], Any], rows: list[Any], is_batch: bool) -> list[Any]:
+    found = []
+    for at, row in enumerate(rows):
+        try:
+            if not isinstance(row, dict):
+                raise InputError(f"a row must be an object with its columns, not {_shown(row)}")
+            found.append(read(row))
+        except InputError as error:
+            place = f"row {at} (counting from 0): " if is_batch else ""
+            raise InputError(f"{place}{error}") from None
+    return found
+
+
 def _shown(cell: Any) -> str:
     if isinstance(cell, list):
         return f"this list of {len(cell):,}"
@@ -164,6 +184,8 @@ def _string(digits: int, cell: Any) -> str:
 
 
 def _vector(length: int | None, cell: Any) -> list[float]:
+    if isinstance(cell, str) and cell.count("[") == 1:  # as a CSV file has it
+        cell = json.loads(cell)
     if not isinstance(cell, list) or length not in (None, len(cell)):
         raise ValueError
     if not set(map(type, cell)) <= {int, float} or max(map(abs, cell)) > _LARGEST_SINGLE:

@@ -1,6 +1,6 @@
 """The operations of `symbolic` as standard ONNX operators, in double precision."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -10,7 +10,7 @@ from priory.data.schema import Holds, Schema
 from priory.data.typer.spellings import TRUTHS
 from priory.export.scoring import missing_figures
 from priory.kernels.arrays import Floats, Ints
-from priory.symbolic import IMPOSSIBLE, Graph, Operand, Operation, Tensor, shape_of
+from priory.symbolic import IMPOSSIBLE, Graph, Operand, Operation, Tensor, WordCodes, shape_of
 
 _OPERATORS = {
     "add": "Add",
@@ -28,6 +28,8 @@ _OPERATORS = {
     "where": "Where",
 }
 _BLANKS = ("", "None")  # ONNX has no null string, and onnxruntime spells Python's out
+_LOWER_CASE = {"case_change_action": "LOWER", "is_case_sensitive": 1}
+_UNLISTED = -2
 _ARRAY = "X"
 
 
@@ -105,10 +107,6 @@ class OnnxGraph(Graph):
     def _tensor(self, shape: Sequence[int], operator: str, *inputs: str, **more: Any) -> Tensor:
         return Tensor(self, self.nodes.add(operator, *inputs, **more), tuple(shape))
 
-    def _column(self, column: int) -> str:
-        cells = self.nodes.add("Gather", self._name(column), self.rows)
-        return self.nodes.add("Unsqueeze", cells, self.nodes.ints(1))
-
     def _whole(self, tensor: Tensor) -> str:
         return self.nodes.add("Cast", tensor.node, to=TensorProto.INT64)
 
@@ -119,29 +117,37 @@ class OnnxGraph(Graph):
 
     def _number(self, column: int) -> Tensor:
         if self._is_spelled(column):
-            cases = (str.lower, str.upper, str.title)
-            truths = {case(word): truth for word, truth in TRUTHS.items() for case in cases}
-            codes = self.words(column, truths, -1)
+            codes = self.words(column, {}, TRUTHS, -1)
             return (codes < 0).choose(np.nan, codes)
-        values = Tensor(self, self._column(column), (1,))
+        values = self._tensor([], "Gather", self._name(column), self.rows).reshape(1)
         for figure in missing_figures(self.schema, column):
             values = values.equals(figure).choose(np.nan, values)
         return values
 
-    def words(self, column: int, codes: Mapping[str, float], missing: float) -> Tensor:
-        known = {**dict.fromkeys(_BLANKS, missing), **codes}
-        if column in self.schema.notations:  # no standard operator trims a string
-            padded = ("{} ", " {}")
-            known = {f.format(cell): code for cell, code in known.items() for f in padded} | known
+    def words(self, column: int, codes: WordCodes, in_any_case: WordCodes, missing: int) -> Tensor:
+        cells = self.nodes.add("Gather", self._name(column), self.rows)
+        is_typed = column in self.schema.notations
+        found = self._coded(cells, {**dict.fromkeys(_BLANKS, missing), **codes}, is_typed)
+        if in_any_case:
+            # Without a locale, onnxruntime asks for one that many systems lack.
+            lower = self.nodes.add("StringNormalizer", cells, locale="C", **_LOWER_CASE)
+            found = found.equals(_UNLISTED).choose(self._coded(lower, in_any_case, True), found)
+        return found.apply("maximum", -1)
+
+    def _coded(self, cells: str, codes: WordCodes, may_be_padded: bool) -> Tensor:
+        forms = ("{} ", " {}") * may_be_padded  # no standard operator trims a string
+        known = {form.format(cell): code for cell, code in codes.items() for form in forms}
+        known.update(codes)
         found = self.nodes.add(
             "LabelEncoder",
-            self._column(column),
+            cells,
             domain="ai.onnx.ml",
             keys_strings=list(known),
             values_int64s=list(map(int, known.values())),
-            default_int64=-1,
+            default_int64=_UNLISTED,
         )
-        return self._tensor([1], "Cast", found, to=TensorProto.DOUBLE)
+        column = self.nodes.add("Reshape", found, self.nodes.ints(-1, 1))
+        return self._tensor([1], "Cast", column, to=TensorProto.DOUBLE)
 
     def constant(self, values: Floats) -> Tensor:
         nodes = self.nodes

@@ -9,11 +9,11 @@ from priory.data.schema import Holds, Kind
 from priory.errors import InputError
 from priory.export.scoring import SERVE, named, probabilities_of
 from priory.export.sql_expressions import (
-    Scalar,
     expression,
     greatest,
     literal,
     quoted,
+    total,
 )
 from priory.export.sql_graph import SOURCE, SqlGraph
 from priory.export.sql_steps import require_width, select
@@ -37,7 +37,8 @@ def as_sql(model: Model, table: str, keep: Sequence[str]) -> str:
         )
     graph = SqlGraph(schema)
     outputs = {name: graph.cell(name) for name in keep or [name for _, name, _ in schema.used]}
-    probabilities: list[Scalar] = probabilities_of(model, graph).node.tolist()
+    found, check = probabilities_of(model, graph).node.tolist(), graph.check()
+    probabilities = [total([each, check]) for each in found]
     classes, top = model.classes.tolist(), greatest(probabilities)
     choices = [
         part

@@ -1,7 +1,7 @@
 """The operations of `symbolic` in SQL. A tensor is an array of expressions, and NULL is NaN."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any, Literal
 
@@ -24,12 +24,17 @@ from priory.export.sql_expressions import (
     total,
 )
 from priory.kernels.arrays import Floats, Ints
-from priory.symbolic import IMPOSSIBLE, Graph, Operand, Operation, Tensor
+from priory.symbolic import IMPOSSIBLE, Graph, Operand, Operation, Tensor, WordCodes
 
 SOURCE = "t"  # without it, SQLite takes the name of a column that is not there for a string
 _MOST_NUMBERS = 1_000_000  # over 20 MB of SQL, which no database plans in good time
 _FEW_ENTRIES, _RUN, _WIDTH = 8, 96, 21  # in a CASE, in a string, and the characters of one
 
+_PLAIN = {
+    Holds.FLOATS: "ltrim({0}, '0123456789+-.eE') = ''",
+    Holds.DATES: "({0} LIKE '____-__-__%' AND ltrim({0}, '0123456789+-.:TZ ') = '')",
+    Holds.TIMES: "({0} LIKE '__:__%' AND ltrim({0}, '0123456789+-.:') = '')",
+}
 _TEMPLATES = {
     "add": "({0} + {1})",
     "subtract": "({0} - {1})",
@@ -53,12 +58,18 @@ class SqlGraph(Graph):
     def __init__(self, schema: Schema) -> None:
         super().__init__(schema)
         self.cells: list[Expression] = []  # the expressions that read the source
+        self._checks: list[Expression] = []
         self._n_numbers = 0
         self._number = cache(self._new_number)
 
     def cell(self, name: str, template: str = "{0}") -> Expression:
         """The template, with the source's column in place of {0}."""
-        self.cells.append(expression(template.replace("{0}", SOURCE + "." + quoted(name, '"'))))
+        self.cells.append(expression(_reading(name, template)))
+        return self.cells[-1]
+
+    def check(self) -> Expression:
+        """0, or NULL for a row with a number or date that only priory's typer could read."""
+        self.cells.append(expression(total(self._checks)))
         return self.cells[-1]
 
     def _tensor(self, scalars: Any) -> Tensor:
@@ -85,19 +96,24 @@ class SqlGraph(Graph):
         notation = self.schema.notations.get(column)
         marks = NO_NUMBER if notation is None else {*notation.marks, "", "NaN", "nan"}
         is_blank = f"trim({text}) IN ({', '.join(map(quoted, sorted(marks)))})"
-        if holds >= Holds.DATES:
-            cell = self.cell(name, f"CASE WHEN {is_blank} THEN NULL ELSE trim({text}) END")
-            return _seconds(cell) if holds == Holds.DATES else _time_of_day(cell)
-        value = "CAST({0} AS DOUBLE PRECISION)"
+        is_plain = _PLAIN.get(Holds(holds), _PLAIN[Holds.FLOATS]).format(f"trim({text})")
+        check = f"CASE WHEN {{0}} IS NULL OR {is_plain} OR {is_blank} THEN 0 END"
+        self._checks.append(expression(_reading(name, check)))
+        value = f"trim({text})" if holds >= Holds.DATES else "CAST({0} AS DOUBLE PRECISION)"
         for figure in missing_figures(self.schema, column):
             value = f"nullif({value}, {literal(figure)})"
-        return self.cell(name, f"CASE WHEN {is_blank} THEN NULL ELSE {value} END")
+        cell = self.cell(name, f"CASE WHEN {is_blank} THEN NULL WHEN {is_plain} THEN {value} END")
+        if holds == Holds.DATES:
+            return _seconds(cell)
+        return _time_of_day(cell) if holds == Holds.TIMES else cell
 
-    def words(self, column: int, codes: Mapping[str, float], missing: float) -> Tensor:
+    def words(self, column: int, codes: WordCodes, in_any_case: WordCodes, missing: int) -> Tensor:
         self._spend(len(codes))
         text = "trim(CAST({0} AS TEXT))" if column in self.schema.notations else "CAST({0} AS TEXT)"
         cell = self.cell(self.schema.name(column), text)
-        found = _coded(cell, codes, -1)
+        found = _coded(
+            cell, codes, _coded(filled("lower({0})", cell, is_light=True), in_any_case, -1)
+        )
         if missing != -1:
             found = filled("CASE WHEN {0} IS NULL THEN {1} ELSE {2} END", cell, missing, found)
         return self._tensor([found])
@@ -144,6 +160,10 @@ class SqlGraph(Graph):
         return self._tensor([stepped(at, edges, results) for at in positions.node])
 
 
+def _reading(name: str, template: str) -> str:
+    return template.replace("{0}", SOURCE + "." + quoted(name, '"'))
+
+
 def _applied(operation: Operation, *operands: Scalar) -> Scalar:
     first, last = operands[0], operands[-1]
     if operation == "multiply" and 0 in operands:
@@ -187,7 +207,7 @@ def _along(combine: Callable[[list[Any]], Scalar], array: np.ndarray, axis: int)
     return np.array(combined, object).reshape(moved.shape[:-1])
 
 
-def _coded(text: Expression, codes: Mapping[str, float], otherwise: float) -> Scalar:
+def _coded(text: Expression, codes: WordCodes, otherwise: Scalar) -> Scalar:
     spellings = defaultdict(list)
     for word, code in codes.items():
         if code != otherwise:
@@ -220,9 +240,9 @@ def _seconds(text: Expression) -> Expression:
     month = _field(text, 6)
     year = filled("({0} - CASE WHEN {1} < 3 THEN 1 ELSE 0 END)", _field(text, 1, 4), month)
     return filled(
-        "CASE WHEN {4} LIKE '____-__-__%' THEN 86400 * ("
+        "(86400 * ("
         "365 * {0} + floor({0} / 4) - floor({0} / 100) + floor({0} / 400)"
         " + floor((153 * ({1} + CASE WHEN {1} < 3 THEN 9 ELSE -3 END) + 2) / 5) + {2} - 719469"
-        ") + {3} END",
-        *(year, month, _field(text, 9), _time_of_day(filled("substr({0}, 12)", text)), text),
+        ") + {3})",
+        *(year, month, _field(text, 9), _time_of_day(filled("substr({0}, 12)", text))),
     )

@@ -26,7 +26,7 @@ from priory.features.views import CodeView, Keyed
 from priory.kernels import encode
 from priory.kernels.arrays import Codes, Flags, Floats, Ints
 from priory.parallel import in_order, run_all
-from priory.symbolic import Graph, Tensor
+from priory.symbolic import Graph, Tensor, WordCodes
 
 _LONGEST_RUN = 256  # whole numbers in a range this short are listed without being looked for
 _EXACT_INTEGERS = 2.0**53
@@ -125,9 +125,11 @@ class Levels(CodeView, Keyed):
             parts.append(lookup.export_numbers(graph))
         columns, missing = lookup.string_columns.tolist(), lookup.string_missing.tolist()
         for column, words, blank in zip(columns, lookup.words, missing, strict=True):
-            codes = _spelled_codes(words, graph.schema.notations.get(column))
-            codes = {cell: blank if code == MISSING else code for cell, code in codes.items()}
-            parts.append(graph.words(column, codes, blank))
+            exact, in_any_case = (
+                {cell: blank if code == MISSING else code for cell, code in codes.items()}
+                for codes in _spelled_codes(words, graph.schema.notations.get(column))
+            )
+            parts.append(graph.words(column, exact, in_any_case, blank))
         return graph.join(parts).take(lookup.order)
 
     def code_names(self) -> list[list[str]]:
@@ -211,18 +213,26 @@ class _Lookup:
         return values.is_missing().choose(self.number_missing, codes)
 
 
-def _spelled_codes(words: Words, notation: Notation | None) -> dict[str, int]:
-    """The codes of the words, and of the other spellings that can be listed in advance."""
+def _spelled_codes(words: Words, notation: Notation | None) -> tuple[WordCodes, WordCodes]:
+    """The codes of the spellings that can be listed: as they stand, and in lower case."""
     levels: list[str] = words.strings.to_list()
     codes = {level: code for code, level in enumerate(levels)}
     if notation is None:
-        return codes
-    cases = (str.lower, str.upper, str.title, str.capitalize)
-    others = [case(cell) for cell in (*levels, *TRUTHS) for case in cases] + [*notation.missing]
-    found = zip(others, words.by_value(others, notation), strict=True)
+        return codes, {}
+
+    def known(cells: list[str]) -> dict[str, int]:
+        found = zip(cells, words.by_value(cells, notation), strict=True)
+        return {cell: code for cell, code in found if code != -1}
+
+    stems = [cell.lower().removesuffix(".") for cell in (*levels, *TRUTHS)]
+    lower = known([cell for stem in stems for cell in (stem, f"{stem}.")])
+    upper = known([cell.upper() for cell in lower])
+    in_any_case = {cell: code for cell, code in lower.items() if upper.get(cell.upper()) == code}
+    cases = (str.upper, str.title, str.capitalize)  # some formats lower only the letters of ASCII
+    others = [case(level) for level in levels if not level.isascii() for case in cases]
     # A database may hold the code 00123 as a number.
     unpadded = {level.lstrip("0") or "0": code for level, code in codes.items() if notation.digits}
-    return unpadded | {cell: code for cell, code in found if code != -1} | codes
+    return unpadded | known([*others, *notation.missing]) | codes, in_any_case
 
 
 def column_ranges(table: Table, columns: Ints) -> tuple[Floats, Floats, Flags]:
