@@ -112,8 +112,8 @@ class Tensor:
     def squared_distances(self, points: np.ndarray) -> Tensor:
         """From a vector to each of the (points, features)."""
         points = points.astype(np.float64)
-        lengths: Floats = np.vecdot(points, points)
-        return self.square().sum().reshape(1) + (self @ (-2 * points.T) + lengths)
+        across: Tensor = self @ (-2 * points.T) + np.vecdot(points, points)
+        return self.square().sum().reshape(1) + across
 
 
 Operand = Tensor | np.ndarray | float

@@ -36,8 +36,8 @@ Work = Callable[[Table], list[Answer]]
 
 
 class Service:
-    """Small requests are answered at once. Large ones take turns on another thread, so that they
-    hold up neither the small ones nor the health check, and only one at a time takes memory."""
+    """Small requests are answered at once. Large ones take turns on another thread, so that small
+    ones and the health check still get through, and only one at a time is worked on."""
 
     def __init__(self, model: Model, most_bytes: int) -> None:
         self.reader, self.answerer = RowReader(model), Answerer(model)
