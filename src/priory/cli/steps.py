@@ -49,7 +49,7 @@ class _CompilingNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, _: Any) -> None:
         if not _CompilingNotice.said:
             _CompilingNotice.said = True
-            terminal.err.say("Compiling for this processor. Later runs start at once.", style="dim")
+            terminal.err.say("Compiling. That is done once for each kind of data.", style="dim")
 
     def on_end(self, _: Any) -> None:
         pass

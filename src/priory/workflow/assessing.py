@@ -138,6 +138,9 @@ def _notes(found: Structure, schema: Schema, judged: Judged, new_share: float) -
             else "repeat earlier rows, and were"
         )
         notes.append(f"{found.n_copies:,} of the labeled rows {verb} counted once.")
+    n_near = np.count_nonzero(np.bincount(found.groups)[found.groups] > 1)
+    if found.group is None and found.times is None and n_near > len(found.groups) / 2:
+        notes.append("Most labeled rows have near-copies, and were held out together with those.")
     if not found.is_named:
         notes += [
             f"The unlabeled rows have other values of {schema.name(column)!r} than the labeled "

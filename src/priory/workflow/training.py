@@ -99,7 +99,10 @@ class _Fresh(Fitted):
             fitted, judged = other.fit(source)
             return judged or other.judge(fitted, source)
 
-        found = outlooks(sample, judge)
+        low = (model.training.accuracy_interval or (1.0,))[0]
+        found = tuple(
+            each for each in outlooks(sample, judge) if each[1] < low
+        )  # others add nothing
         return replace(model, assessment=replace(model.assessment, outlooks=found))
 
 
