@@ -19,6 +19,7 @@ _PROBES = 128  # rows whose neighbors are looked at before all are
 _CROWD = 48  # neighbors, among which the gap is looked for
 _GAP = 4.0  # between the squared distances of two neighbors in a row
 _EXCESS = 0.15  # the share of rows that must lie nearer to a label than they should
+_BLOCK = 2_048  # points, whose distances to the probes stay in cache
 _CELL_ROWS, _ROUNDS = 400, 2
 _FEWEST_GROUPS, _GROUPS_A_CLASS = 15, 3  # with fewer, they are more likely the classes themselves
 
@@ -91,26 +92,58 @@ def near_copies(points: Singles, others: Singles, classes: Codes, first: Ints) -
 def _reach(points: Singles, others: Singles, classes: Codes, first: Ints) -> float:
     """The squared distance within which rows are near-copies; 0 if too few rows have any."""
     probes = np.arange(0, len(points), len(points) // _PROBES + 1)
-    distances = squared_distances(points[probes], points)
-    distances[first[probes, None] == first] = np.inf
-    if len(others) >= ENOUGH_UNLABELED:
+    has_measure, crowd = len(others) >= ENOUGH_UNLABELED, min(_CROWD, len(points) // 4)
+    ranked, nearest = _nearest(
+        points[probes], first[probes], points, first, 1 if has_measure else crowd + 1
+    )
+    if has_measure:
         others = others[:: len(others) // (2 * _PROBES) + 1]
-        theirs = np.sort(squared_distances(others, points).min(axis=1))
+        theirs = np.sort(_nearest(others, np.full(len(others), -1), points, first, 1)[0][:, 0])
         reach = 0.98 * float(theirs[len(theirs) // 10])
-        natural, near = (
-            float(np.mean(theirs < reach)),
-            float(np.mean(distances.min(axis=1) < reach)),
-        )
+        natural, near = float(np.mean(theirs < reach)), float(np.mean(ranked < reach))
         return reach * _exceeds(near, natural, len(probes), len(others), _EXCESS)
-    return _gap(distances, classes[probes], classes)
+    return _gap(ranked.clip(1e-9, 1e9), nearest, classes[probes], classes)
 
 
-def _gap(distances: Singles, own: Codes, classes: Codes) -> float:
+def _nearest(rows: Singles, own: Ints, points: Singles, sets: Ints, n: int) -> tuple[Singles, Ints]:
+    """Each row's `n` least squared distances to points of other sets than its own, and to which."""
+    ranked, nearest = (
+        np.full((len(rows), n), np.inf, np.float32),
+        np.zeros((len(rows), n), np.int64),
+    )
+    twice = -2 * rows
+    for start in range(0, len(points), _BLOCK):
+        block = points[start : start + _BLOCK]
+        _keep_least(twice @ block.T, np.vecdot(block, block), start, own, sets, ranked, nearest)
+    return (ranked + np.vecdot(rows, rows)[:, None]).clip(0), nearest
+
+
+@kernel
+def _keep_least(
+    products: Singles,
+    squares: Singles,
+    start: int,
+    own: Ints,
+    sets: Ints,
+    ranked: Singles,
+    nearest: Ints,
+) -> None:
+    for i in range(len(products)):
+        bar = ranked[i, -1]
+        for j in range(len(squares)):
+            distance = products[i, j] + squares[j]
+            if distance < bar and sets[start + j] != own[i]:
+                at = ranked.shape[1] - 1
+                while at and ranked[i, at - 1] > distance:
+                    ranked[i, at], nearest[i, at] = ranked[i, at - 1], nearest[i, at - 1]
+                    at -= 1
+                ranked[i, at], nearest[i, at] = distance, start + j
+                bar = ranked[i, -1]
+
+
+def _gap(ranked: Singles, nearest: Ints, own: Codes, classes: Codes) -> float:
     """Near-copies lie before a gap in a row's distances, and share its label as the next do not."""
-    crowd, each = min(_CROWD, distances.shape[1] // 4), np.arange(len(distances))
-    nearest = np.argpartition(distances, crowd, axis=1)[:, : crowd + 1]
-    nearest = np.take_along_axis(nearest, np.take_along_axis(distances, nearest, 1).argsort(), 1)
-    ranked = np.take_along_axis(distances, nearest, 1).clip(1e-9, 1e9)
+    each = np.arange(len(ranked))
     steps = ranked[:, 1:] / np.maximum(ranked[:, :-1], 1e-3 * ranked[:, -1:])
     last = steps.argmax(axis=1)
     rows = each[(steps[each, last] > _GAP) & (ranked[each, last] < ranked[:, -1] / _GAP)]
