@@ -258,7 +258,7 @@ def test_a_folder_with_a_subfolder_a_class(saved, tmp_path):
         ("a.jsonl", "1\n", "must be an object"),
         ("a.arff", "@relation r\n@attribute a {x}\n@data\ny\n", "line 4 is not valid ARFF"),
         ("a.svm", "1 1:x\n", "'1:x' is not an index:value pair"),
-        ("a.txt", "__label__a __label__b text\n", "one label"),
+        ("a.txt", "__label__a text __label__b\n", "at its start"),
     ],
 )
 def test_a_damaged_file_names_the_cause(saved, name, content, message):

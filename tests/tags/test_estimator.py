@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from dishes import DISHES, questions
+from encoders import Thesaurus
 from scipy import sparse
 from sklearn import metrics
 from sklearn.base import clone
@@ -14,8 +16,6 @@ import priory
 from priory import InputError, LeakWarning, MultiLabelClassifier
 
 TAGS = np.array(["big", "both", "red", "tall"])
-FILLER = "how do i keep make best way to store cook fresh old with my the why is"
-DISHES = ["apple", "bread", "cheese", "curry", "lemon", "pasta", "salmon", "walnut"]
 
 
 def table(n_rows, seed=0):
@@ -29,13 +29,6 @@ def table(n_rows, seed=0):
 
 def lists(Y):
     return [TAGS[row > 0].tolist() for row in Y]
-
-
-def questions(n_rows, seed=0, dishes=DISHES):
-    rng = np.random.default_rng(seed)
-    filler = FILLER.split()
-    tags = [sorted(rng.choice(dishes, rng.integers(1, 3), False).tolist()) for _ in range(n_rows)]
-    return [" ".join(rng.permutation([*rng.choice(filler, 6), *row])) for row in tags], tags
 
 
 @pytest.fixture(scope="module")
@@ -289,3 +282,20 @@ def test_it_works_in_model_selection():
     assert cross_val_score(model, X, Y, cv=2, scoring="f1_micro").min() > 0.7
     assert cross_val_score(model, X, Y, cv=2, scoring="average_precision").min() > 0.7
     assert cross_val_predict(model, X, Y, cv=2, method="predict_proba").shape == Y.shape
+
+
+def test_an_encoder_is_one_more_expert(tmp_path):
+    (texts, tags), (new, truth) = questions(80), questions(200, 1)
+    model = MultiLabelClassifier(encoder=Thesaurus()).fit(texts, tags)
+    model.save(tmp_path / "model")
+    assert priory.load(tmp_path / "model", Thesaurus()).evaluate(new, truth).f1 > 0.9
+    named = MultiLabelClassifier(classes=DISHES, encoder=Thesaurus()).fit(texts, None)
+    assert named.evaluate(texts, tags).average_precision > 0.9
+
+
+def test_classifier_points_to_tags():
+    texts, tags = questions(60)
+    with pytest.warns(UserWarning, match="look like lists of tags"):
+        priory.Classifier().fit(texts, [", ".join(row) for row in tags])
+    with pytest.raises(InputError, match="MultiLabelClassifier"):
+        priory.Classifier().fit(texts, tags)

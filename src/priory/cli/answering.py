@@ -38,6 +38,8 @@ def costs_of(model: "Model", given: list[str] | None) -> "Floats | None":
 
     from priory.model.evidence import class_named
 
+    if given and model.tagging is not None:
+        raise InputError("--cost is for one label a row; for tags, decide by --proba")
     costs = np.ones(len(model.classes))
     for pair in given or ():
         name, _, amount = pair.rpartition("=")

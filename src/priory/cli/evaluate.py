@@ -33,8 +33,10 @@ def evaluate(
     from priory.io.files.messages import counted
     from priory.report import terminal
     from priory.report.evaluation_tables import show_evaluation
+    from priory.report.tag_report import show_tag_evaluation
     from priory.report.training_summary import show_expectations
     from priory.workflow.evaluation import cross_validate, expectation_of, seen_before
+    from priory.workflow.tag_evaluation import cross_validate_tags
     from priory.workflow.training import train
 
     if second is not None or is_model(first):
@@ -48,7 +50,11 @@ def evaluate(
         with steps.learning(file, training, "Cross-validating") as source:
             steps.require_labels(file, source)
             expected = train(source, recipe := steps.recipe(file, training)).assessed
-            scores = cross_validate(source, recipe, folds, costs_of(expected, cost))
+            costs = costs_of(expected, cost)
+            if source.form is None:
+                scores = cross_validate(source, recipe, folds, costs)
+            else:
+                scores = cross_validate_tags(source, recipe, folds)
         how = f", each held out in one of {min(folds, scores.n_rows)} folds"
         how += f" (a sample of {source.n_labeled:,})" * (
             source.sample().table.n_rows < source.n_rows and scores.n_rows < source.n_labeled
@@ -61,4 +67,4 @@ def evaluate(
     if expected is not None and expectation_of(expected):
         show_expectations(terminal.out, expected)
         terminal.out.say("The scores below are of the held-out labels themselves.\n", style="dim")
-    show_evaluation(terminal.out, scores)
+    (show_tag_evaluation if file.tags else show_evaluation)(terminal.out, scores)

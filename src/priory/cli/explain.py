@@ -23,7 +23,7 @@ Rows = Annotated[
     ),
 ]
 Against = Annotated[
-    str | None, Option(metavar="CLASS", help="The class to compare with.  [default: the runner-up]")
+    str | None, Option(metavar="CLASS", help="The class to compare with, or the tag to explain.")
 ]
 Terms = Annotated[int, Option(min=1, metavar="N", help="How many terms of a row to show.")]
 Summary = Annotated[
@@ -92,8 +92,9 @@ def explain(
             show_explanations(terminal.out, model, part, against, terms, *_as_typed(file, part))
     else:
         parts = _chosen(file, model, rows, must_exist=True)
+        work = explanation.explain if model.tagging is None else explanation.explain_tags
         with steps.working("Explaining"):
-            frames = (explanation.explain(model, part, against) for part in parts)
+            frames = (work(model, part, against) for part in parts)
             write(output, (f.with_columns(f["row"] + 1) for f in frames), file)
 
 
@@ -112,7 +113,8 @@ def _as_typed(file: "DataFile", rows: "Table") -> tuple[dict[str, list[str]], li
         for column, name, _ in ([] if schema.sparse else schema.used)
         if schema.kinds[column] != Kind.TEXT and (own := file.names.get(name)) is not None
     }
-    return typed, strings(cells[file.label]) if file.label and not file.was_filled else None
+    is_given = file.label in cells.columns and not file.was_filled
+    return typed, strings(cells[file.label or ""]) if is_given else None
 
 
 def _chosen(

@@ -64,11 +64,12 @@ def fill(
     priory fill tickets.csv --label topic --classes billing,delivery,returns --encoder english
     priory fill customers.xlsx --label churn --ignore name --accuracy 0.95 -o sure.xlsx
     priory fill orders.xlsx --label team --sheet New --labeled-sheet Done
+    priory fill articles.csv --label tags --tags ,
     priory fill shop.db --table tickets --label topic -o shop.db
     """
     from priory.cli import findings, steps
     from priory.cli.destination import Destination
-    from priory.cli.guesses import Guesser
+    from priory.cli.tag_guesses import guesser_for
     from priory.io.files.origins import on_sheet
     from priory.io.files.output import usual_ending
     from priory.report import terminal
@@ -98,12 +99,12 @@ def fill(
     said = set(file.notes)
     if new is not None:
         target = steps.open_to_predict(new, fitted.model, reading, file.label, adds_label=True)
-    guesser = Guesser(fitted.assessed, target, answering)
+    guesser = guesser_for(fitted.assessed, target, answering)
     to.deliver(steps.answered(target, "Filling", guesser.filled), target)
     terminal.show_notes(note for note in target.notes if note not in said)
     terminal.show_notes([*guesser.notes, *guesser.tally.changes])
     guesser.tally.show(console, "Filled")
-    if source.n_labeled + guesser.n_kept == source.n_rows:
+    if source.n_labeled + guesser.n_kept == source.n_rows and not guesser.tally.n_sure:
         console.say("No label was blank, so there was nothing to fill.")
     elif could_use_an_encoder(source, fitted.model):
         console.say("With few labels of short English texts, --encoder english often helps.")

@@ -6,6 +6,7 @@ Import this inside a command's function: it loads polars and numba.
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,7 @@ from priory.report import terminal
 from priory.report.row_listing import telling_first
 from priory.workflow.evaluation import evaluate
 from priory.workflow.recipe import Recipe
-from priory.workflow.scores import Evaluation
+from priory.workflow.tag_evaluation import evaluate_tags
 
 _WITH_COLUMNS = ("csv", "parquet", "xlsx", "jsonl", "arff")
 _FEW_COLUMNS, _RANKING_ROWS = 3, 500
@@ -67,12 +68,16 @@ def scored(
     file: DataFile,
     also: Callable[[Table, Any], None] = lambda table, labels: None,
     costs: Floats | None = None,
-) -> Evaluation:
-    """The model's scores on the file, a batch at a time. `also` is shown each batch."""
-    total = None
+) -> Any:
+    """The model's `Evaluation` or `TagEvaluation` on the file, a batch at a time.
+
+    `also` is shown each batch.
+    """
+    total: Any = None
     with working("Scoring") as update:
         for table, labels in tables_of(file, model, quick=True):
-            if part := evaluate(model, table, labels, costs):
+            score = partial(evaluate, costs=costs) if model.tagging is None else evaluate_tags
+            if part := score(model, table, labels):
                 total = total + part if total else part
             also(table, labels)
             update("Scoring", file.done)

@@ -17,7 +17,7 @@ from priory.model import answers as answering
 from priory.model.model import Model
 from priory.report.tally import Tally
 
-_DIGITS = 4
+DIGITS = 4
 
 
 class Guesser:
@@ -53,23 +53,35 @@ class Guesser:
         guess = guess.cast(given.dtype)
         replaced = done if batch.guesses is None else done | (batch.guesses.untouched & ~kept)
         cells[label] = guess.zip_with(replaced, given)
-        added = dict(zip(fill_columns(label), (confidence, done), strict=True))
-        added |= {f"{label}_{share.name}": share for share in shares}
         marks, stale = self.file.marks, pl.Series(wanted)
         if batch.guesses is not None:
             stale |= batch.guesses.edited
         if marks.record:
             stale |= bare(cells[marks.record]).is_not_null() & ~kept
+        self._mark(cells, confidence, done, shares, stale)
+        if marks.record and cells[marks.record].dtype == pl.String:
+            guess = as_text(guess)
+        cells[marks.record or record_column(label)] = guess
+        return pl.DataFrame(cells)
+
+    def _mark(
+        self,
+        cells: dict[str, pl.Series],
+        confidence: pl.Series,
+        done: pl.Series,
+        shares: list[pl.Series],
+        stale: pl.Series,
+    ) -> None:
+        """Add the columns that tell of the guesses, or bring their `stale` rows up to date."""
+        label, marks = self.file.label or "", self.file.marks
+        added = dict(zip(fill_columns(label), (confidence, done), strict=True))
+        added |= {f"{label}_{share.name}": share for share in shares}
         earlier = [marks.confidence, marks.mark, *map(self.file.names.get, list(added)[2:])]
         for own, (name, new) in zip(earlier, added.items(), strict=True):
             if own is not None and own in marks.columns:
                 cells[own] = self._updated(unnamed(cells[own]), new, stale)
             else:
                 cells[unique_names([name], taken=cells)[0]] = new
-        if marks.record and cells[marks.record].dtype == pl.String:
-            guess = as_text(guess)
-        cells[marks.record or record_column(label)] = guess
-        return pl.DataFrame(cells)
 
     def _kept(self, batch: Batch) -> pl.Series:
         """The marked rows whose labels may be a person's, though nothing proves it."""
@@ -109,11 +121,11 @@ class Guesser:
 
     def _answers(self, table: Table) -> pl.DataFrame:
         found = answering.answers(self.model, table, self.costs, self.proba)
-        found = found._replace(confidence=found.confidence.round(_DIGITS))
+        found = found._replace(confidence=found.confidence.round(DIGITS))
         chosen = np.where(self.tally.add(found), found.chosen, len(self.classes))
         columns = {
             "prediction": self.classes.extend_constant(None, 1).gather(chosen),
             "confidence": pl.Series(found.confidence),
         }
-        named = zip(self.classes, found.probabilities.T.round(_DIGITS + 2), strict=self.proba)
+        named = zip(self.classes, found.probabilities.T.round(DIGITS + 2), strict=self.proba)
         return pl.DataFrame(columns | {f"p_{name}": pl.Series(share) for name, share in named})

@@ -39,6 +39,15 @@ Encoder = Annotated[
 Into = Annotated[
     str | None, Option(metavar="TABLE", help="The new table, where the output is a database.")
 ]
+_Labels = Annotated[
+    list[str] | None,
+    Option(
+        "--label",
+        "-l",
+        metavar="COLUMN",
+        help="The label column: a name, a position or 'last'. Repeat it for 0/1 columns of tags.",
+    ),
+]
 Scheduler = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="Train on this Dask cluster, whose workers can read the files."),
@@ -81,6 +90,15 @@ class FileOptions:
     query: Annotated[
         str | None, Option(metavar="SQL", help="A SELECT that gives the rows of a database.")
     ] = None
+    tags: Annotated[
+        str | None,
+        Option(metavar="SIGN", help="Labels are several tags, with this between: , or | or space."),
+    ] = None
+
+
+@dataclass(frozen=True)
+class _WithTagColumns(FileOptions):
+    tag_columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -132,7 +150,10 @@ def _threads(n_jobs: int | None) -> AbstractContextManager[None]:
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
-    """Let a command take a dataclass of options as one keyword-only parameter."""
+    """Let a command take a dataclass of options as one keyword-only parameter.
+
+    Several `--label` reach it among the options for reading.
+    """
     parameters = inspect.signature(command).parameters.values()
     groups = {
         parameter.name: parameter.annotation
@@ -140,6 +161,9 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
         if parameter.annotation in (AnswerOptions, FileOptions, TrainingOptions)
     }
     flat = [parameter for parameter in parameters if parameter.name not in groups]
+    takes_tags = "training" in groups and any(each.annotation == Label for each in flat)
+    if takes_tags:
+        flat = [p.replace(annotation=_Labels) if p.annotation == Label else p for p in flat]
     for group in groups.values():
         fields = inspect.signature(group).parameters.values()
         flat += [field.replace(kind=inspect.Parameter.KEYWORD_ONLY) for field in fields]
@@ -149,6 +173,10 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
         given = list(values.values())
         for name, group in groups.items():
             values[name] = group(**{field: values.pop(field) for field in group.__annotations__})
+        if takes_tags:
+            values["label"] = (labels := values["label"] or [None])[0]
+            if len(labels) > 1:
+                values["reading"] = _WithTagColumns(**vars(values["reading"]), tag_columns=labels)
         with _threads(values["training"].jobs if "training" in values else None):
             try:
                 command(**values)

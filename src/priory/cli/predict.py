@@ -39,7 +39,7 @@ def predict(
     """
     from priory.cli import steps
     from priory.cli.destination import Destination
-    from priory.cli.guesses import Guesser
+    from priory.cli.tag_guesses import guesser_for
     from priory.model.storage.files import load
     from priory.report import terminal
 
@@ -52,7 +52,7 @@ def predict(
             raise InputError("the model knows no label column; name a new table with --into")
         file = steps.open_to_predict(path, model, reading, label, adds_label=True)
     output = to.check(file)
-    guesser = Guesser(model, file, answering)
+    guesser = guesser_for(model, file, answering)
     answer = guesser.filled if in_place else guesser.predicted
     to.deliver(steps.answered(file, "Predicting", answer), file)
     terminal.show_notes([*file.notes, *guesser.notes, *guesser.tally.changes])

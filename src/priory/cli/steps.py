@@ -19,7 +19,7 @@ from numba.core import event
 from priory.cli.classes import listed, named_classes
 from priory.cli.options import FileOptions, TrainingOptions
 from priory.data.convert import as_table
-from priory.data.label_checks import refuse_unlikely_classes
+from priory.data.label_checks import listed_tags, refuse_unlikely_classes
 from priory.data.labels import class_series
 from priory.data.source import Sample, Source
 from priory.data.table import Table
@@ -118,8 +118,11 @@ def learning(
         else:
             from priory.io.cluster.file_partitions import spread
 
+            if file.tags:
+                raise InputError("tags are learned on one machine; leave out --scheduler")
             source = spread(file)
-        if file.types.get(file.label or "") != "category":
+        if file.types.get(file.label or "") != "category" and not file.tags:
+            _refuse_combinations(source, file)
             remedy = f"pass --type {file.label}=category"
             refuse_unlikely_classes(source.classes, source.n_labeled, source.n_rows, remedy)
         if training.weight:
@@ -137,6 +140,15 @@ def learning(
     terminal.show_notes(file.notes)
     if leak:
         terminal.err.say(("Warning: ", "bold yellow"), terminal.visible(leak))
+
+
+def _refuse_combinations(source: Source, file: DataFile) -> None:
+    if found := listed_tags(source.classes):
+        sign, example = found
+        raise InputError(
+            f"labels such as {example!r} look like lists of tags. Pass --tags {sign!r} to learn "
+            f"each tag, or --type {file.label}=category to learn each cell as one class"
+        )
 
 
 def recipe(file: DataFile, training: TrainingOptions) -> Recipe:
@@ -185,7 +197,15 @@ def open_to_predict(
     if model.kind == "regression":
         raise InputError("this model predicts numbers, not classes; open it with priory.load")
     known, classes = wants_of(model.schema, model.scorers), class_series(model.classes)
-    file = opened(path, reading, label=label, known=known, classes=classes, adds_label=adds_label)
+    file = opened(
+        path,
+        reading,
+        label=label,
+        known=known,
+        classes=classes,
+        adds_label=adds_label,
+        form=model.tagging and model.tagging.form,
+    )
     if file.rows.sparse and not model.schema.sparse:
         raise InputError(f"{file.name} is an svmlight file, but the model was trained on a table")
     if model.schema.sparse and not file.rows.sparse:

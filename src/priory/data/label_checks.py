@@ -42,3 +42,22 @@ def _as_numbers(classes: Classes) -> Floats:
     readings = (Numerals(mark, unit).values(names) for mark in ".,")
     numbers = max((each[np.isfinite(each)] for each in readings), key=len)
     return numbers if len(numbers) >= 0.9 * len(names) else np.empty(0)
+
+
+def listed_tags(classes: Classes) -> tuple[str, str] | None:
+    """The sign and an example, if the labels seem to be tags with that sign between them.
+
+    What follows the sign then also stands first in some label, as the Oregon of "Salem, Oregon"
+    does not.
+    """
+    if classes.dtype.kind not in "OU" or not all(isinstance(name, str) for name in classes):
+        return None
+    for sign in ",;|":
+        if not (lists := [name for name in classes.tolist() if sign in name]):
+            continue
+        firsts = {name.partition(sign)[0].strip() for name in classes.tolist()}
+        firsts = {first for first in firsts if any(map(str.isalpha, first))}
+        mixed = [n for n in lists if not firsts.isdisjoint(map(str.strip, n.split(sign)[1:]))]
+        if len(mixed) > len(lists) / 3:
+            return sign, mixed[len(mixed) // 2]
+    return None

@@ -233,8 +233,12 @@ def _encode_objects(objects: Any) -> tuple[Classes, Codes]:
         values = sorted(value for value in codes if not is_missing(value))
     except TypeError:
         types = sorted({type(value).__name__ for value in objects if not is_missing(value)})
+        advice = "; for tags, use MultiLabelClassifier" * bool(
+            {"list", "set", "ndarray"} & {*types}
+        )
         raise InputError(
-            f"Unknown label type: labels must be single values of one type, not {', '.join(types)}"
+            "Unknown label type: labels must be single values of one type, "
+            f"not {', '.join(types)}{advice}"
         ) from None
     codes.update({value: code for code, value in enumerate(values)})
     # Each NaN may be a new object that equals no key.

@@ -89,6 +89,8 @@ def read_tags(y: Any, known: Classes | None = None) -> Tags:
     """From lists of tags or a 0/1 matrix. `known` are a model's tags, which spell those of y."""
     if (sparse := sys.modules.get("scipy.sparse")) is not None and sparse.issparse(y):
         return _from_matrix(y, None, "sparse", known)
+    if isinstance(y, pl.Series) and isinstance(y.dtype, pl.Struct):
+        y = y.struct.unnest()
     if hasattr(y, "columns"):
         return _from_frame(y, known)
     if isinstance(y, np.ndarray) and y.ndim == 2 and y.dtype.kind not in "US":

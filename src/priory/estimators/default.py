@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from priory.data.label_checks import listed_tags
 from priory.data.source import Source
 from priory.errors import LeakWarning
 from priory.estimators.loop import LoopMethods
@@ -100,5 +101,11 @@ class Classifier(LoopMethods):
         return self._recipe.widened(super()._source(X, y, sample_weight))
 
     def _review(self, source: Source) -> None:
+        if found := listed_tags(source.classes):
+            warnings.warn(
+                f"Labels such as {found[1]!r} look like lists of tags, but each was learned as one "
+                "class. To learn the tags, split them and use MultiLabelClassifier.",
+                stacklevel=3,
+            )
         if leak := leak_warning(source, self.group):
             warnings.warn(leak, LeakWarning, stacklevel=3)

@@ -12,7 +12,7 @@ from priory.data.table import Table
 from priory.features.text.corpus import fold, split
 from priory.features.text.spans import Spans
 from priory.model.evidence import PRIOR
-from priory.model.explanation import explain
+from priory.model.explanation import explain, explain_tags
 from priory.model.model import Model
 from priory.report.terminal import SafeConsole, clipped, table, visible
 
@@ -36,14 +36,21 @@ def show_explanations(
 
     `typed` has some columns' cells as the user wrote them, such as "Yes" for true.
     """
-    confidence = model.predict_proba(rows).max(axis=1)
-    for at, lines in enumerate(explain(model, rows, against).partition_by("row")):
+    if model.tagging is None:
+        confidence = model.predict_proba(rows).max(axis=1)
+        parts = explain(model, rows, against).partition_by("row")
+    else:
+        columns = "row", "term", "value", "bits", "tag", pl.lit("not having it")
+        parts = explain_tags(model, rows, against).select(columns).partition_by("row", "tag")
+    numbers = rows.row_numbers(np.arange(rows.n_rows)).tolist()
+    for lines in parts:
         row, *_, predicted, rival = lines.row(0)
-        total = lines["bits"].sum()
+        at, total = numbers.index(row), float(lines["bits"].sum())
+        chance = confidence[at] if model.tagging is None else 1 / (1 + 2**-total)
         console.say(
             (f"Row {row + 1:,}: ", "bold"),
             (clipped(predicted, 60), f"bold {FOR}"),
-            f" ({percent(confidence[at])}), {total:.1f} bits over ",
+            f" ({percent(chance)}), {total:.1f} bits over ",
             (clipped(rival, 60), f"bold {AGAINST}"),
             (f"; its label is {clipped(labels[at], 60)}" if labels and labels[at] else "", "dim"),
         )

@@ -40,24 +40,24 @@ def write_page(
     """`cells` has the first rows to check, with the most telling columns first."""
     prefix = wording.shared_prefix([*contents.scores.classes.tolist(), *contents.model.classes])
     name = partial(wording.shortened, width=_NAME_WIDTH, prefix=prefix)
-    scores, environment = contents.scores, _environment()
-    environment.filters |= {"name": name, "wrapping": lambda label: _breakable(name(label))}
-    page = environment.get_template("page.html").render(
+    scores, pages = contents.scores, environment()
+    pages.filters |= {"name": name, "wrapping": lambda label: _breakable(name(label))}
+    page = pages.get_template("page.html").render(
         _of_scores(scores) | _of_classes(scores) | _of_model(contents),
         title=title,
         prefix=prefix,
         contents=contents,
         verdict=verdict(scores, name),
         findings=findings(scores, name) + (outlook(contents.model) if contents.n_labeled else []),
-        checks=_checks(contents, cells),
+        checks=checks_of(contents.doubted, cells),
         row_numbers=wording.ROW_NUMBERS,
     )
     with replacing(path) as temporary:
         temporary.write_text(page, encoding="utf-8")
 
 
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
+def environment() -> jinja2.Environment:
+    pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
         # Escaping alone would let through marks that reorder the text around them.
@@ -66,7 +66,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {
+    pages.filters |= {
         "clipped": clipped,
         "counted": counted,
         "breakable": _breakable,
@@ -76,7 +76,7 @@ def _environment() -> jinja2.Environment:
         "amount": wording.amount,
         "grouped": "{:,}".format,
     }
-    return environment
+    return pages
 
 
 def _breakable(name: str) -> Markup:
@@ -153,10 +153,12 @@ def _of_model(contents: Contents) -> dict[str, Any]:
     }
 
 
-def _checks(contents: Contents, cells: pl.DataFrame) -> list[tuple[Any, list[tuple[str, str]]]]:
+def checks_of(
+    doubted: pl.DataFrame, cells: pl.DataFrame
+) -> list[tuple[Any, list[tuple[str, str]]]]:
     shown = [(name, strings(cells[name])) for name in cells.columns]
     shown = [(name, values) for name, values in shown if any(values)][:MOST_CELLS]
     return [
         (doubt, [(name, values[at]) for name, values in shown if values[at]])
-        for at, doubt in enumerate(contents.doubted[:ROWS_TO_CHECK].rows(named=True))
+        for at, doubt in enumerate(doubted[:ROWS_TO_CHECK].rows(named=True))
     ]

@@ -8,6 +8,7 @@ from rich.text import Text
 from priory.kernels.arrays import Flags
 from priory.model.answers import NEW, Answers, changed_columns, cutoff_for
 from priory.model.model import Model
+from priory.model.tag_answers import TagAnswers
 from priory.report.terminal import SafeConsole, table
 from priory.report.training_summary import class_counts
 
@@ -24,7 +25,7 @@ class Tally:
         self.cutoff = max(min_confidence, round(promised, 4))
         self.by_class = np.zeros(len(self.classes), np.int64)
         self.by_band = np.zeros(len(_BANDS), np.int64)
-        self.n_doubtful = self.n_new = 0
+        self.n_sure = self.n_doubtful = self.n_new = 0
         self._unusual: Any = 0
 
     @property
@@ -34,18 +35,30 @@ class Tally:
 
     def add(self, answers: Answers) -> Flags:
         """Count these answers, and tell which are confident enough to give."""
-        sure = (confidence := answers.confidence) >= self.cutoff
-        self.n_doubtful += len(sure) - int(np.count_nonzero(sure))
+        sure = self._count(answers)
         self.n_new += int(np.count_nonzero(answers.novelty >= NEW))
-        self._unusual = self._unusual + answers.unusual
         self.by_class += np.bincount(answers.chosen[sure], minlength=len(self.classes))
+        return sure
+
+    def add_tags(self, answers: TagAnswers) -> Flags:
+        """As `add`."""
+        sure, chosen = self._count(answers), answers.chosen
+        self.by_class += np.bincount(
+            chosen.indices[sure[chosen.rows()]], minlength=len(self.classes)
+        )
+        return sure
+
+    def _count(self, answers: Answers | TagAnswers) -> Flags:
+        sure = (confidence := answers.confidence) >= self.cutoff
+        self.n_sure += int(np.count_nonzero(sure))
+        self.n_doubtful += int(np.count_nonzero(~sure))
+        self._unusual = self._unusual + answers.unusual
         at_least = [np.count_nonzero(sure & (confidence >= low)) for low in _BANDS.values()]
         self.by_band += np.diff(at_least, prepend=0)
         return sure
 
     def show(self, console: SafeConsole, verb: str) -> None:
-        total = int(self.by_class.sum())
-        if total:
+        if total := self.n_sure:
             done = f"{verb} {total:,} row{'s' * (total > 1)}"
             console.say((done, "bold"), ": ", class_counts(self.classes, self.by_class))
             mark = "#" if console.options.ascii_only else "█"
@@ -59,7 +72,7 @@ class Tally:
 
     def show_left(self, console: SafeConsole) -> None:
         """What was not answered, or should not have been."""
-        n_sure = int(self.by_class.sum())
+        n_sure = self.n_sure
         if self.accuracy is not None and self.cutoff > 1:
             console.say(
                 f"The labels so far cannot promise {100 * self.accuracy:g}% for any row, so all "

@@ -40,13 +40,18 @@ def show_training(console: SafeConsole, file: DataFile, source: Source, model: M
     counts = labels.class_rows()
     sizes = f"{counted(source.n_rows, 'row')}, {source.n_labeled:,} labeled"
     console.say((clipped(file.name, 200), "bold"), f": {sizes}")
-    classes = class_counts(source.classes.tolist(), counts, counts.sum() < source.n_labeled)
+    classes = class_counts(
+        source.classes.tolist(), counts, counts.sum() < source.n_labeled and not source.form
+    )
     if named := [c for c, n in zip(source.classes.tolist(), counts, strict=True) if not n]:
         shown = ", ".join(clipped(name, 40) for name in named[:_MOST_CLASSES])
         classes += f"{'; ' * bool(classes)}by name only: {shown}{_more(len(named[_MOST_CLASSES:]))}"
-    lines = [("label", f"{file.label}: {classes}"), *_columns(file, model.schema)]
+    lines = [
+        ("tags" if source.form else "label", f"{file.label}: {classes}"),
+        *_columns(file, model.schema),
+    ]
     console.print(table(["", ""], [(f"  {what}", which) for what, which in lines]))
-    if len(counts) == 1:
+    if len(counts) == 1 and not source.form:
         show_notes(["Every label is the same, so every row will get it. Label some of each class."])
     elif named and source.n_labeled < 2:
         console.say(
@@ -54,7 +59,7 @@ def show_training(console: SafeConsole, file: DataFile, source: Source, model: M
             ": the guesses rest on the names alone. To find out, label some rows (priory suggest).",
         )
     else:
-        show_expectations(console, model, counts.max() / counts.sum())
+        show_expectations(console, model, counts.max() / max(counts.sum(), 1))
 
 
 def could_use_an_encoder(source: Source, model: Model) -> bool:
@@ -68,6 +73,12 @@ def could_use_an_encoder(source: Source, model: Model) -> bool:
 
 def show_expectations(console: SafeConsole, model: Model, baseline: float | None = None) -> None:
     """The expected accuracy, which rows it is about, and what was found about them."""
+    if (tagging := model.tagging) and tagging.f1_interval and model.assessment:
+        best, rest = _percents(tagging.expected_f1 or 0, *tagging.f1_interval)
+        console.say(
+            (f"Expected F1 {best}", "bold"), visible(f" {rest} on {model.assessment.scope}.")
+        )
+        show_notes(model.assessment.notes)
     accuracy, interval = model.training.expected_accuracy, model.training.accuracy_interval
     if accuracy is None or interval is None or (assessment := model.assessment) is None:
         return

@@ -81,6 +81,9 @@ def expectation_of(model: Model | None) -> dict[str, Any]:
     """What to expect of the rows that it is for, where that differs from held-out labels."""
     if model is None or model.assessment is None or model.assessment.scope == LIKE_THE_LABELED:
         return {}
+    if (tagging := model.tagging) is not None:
+        figures = {"expected_f1": tagging.expected_f1, "expected_f1_interval": tagging.f1_interval}
+        return figures | {"expected_on": model.assessment.scope}
     return {
         "expected_accuracy": model.training.expected_accuracy,
         "expected_accuracy_interval": model.training.accuracy_interval,

@@ -8,6 +8,7 @@ import polars as pl
 
 from priory.data.convert import as_table, parsed_table
 from priory.data.table import Table
+from priory.data.tags import TagForm
 from priory.data.typer.inference import ColumnSpec
 from priory.data.typer.parser import ColumnParser, are_too_many
 from priory.data.vectors import are_vectors
@@ -16,19 +17,22 @@ from priory.io.files.cell_block import CellBlock
 from priory.io.files.column_names import ColumnNames
 from priory.io.files.file_format import Origin
 from priory.io.files.file_inference import FileInference
-from priory.io.files.fill_marks import FillMarks, Guesses, fill_columns
+from priory.io.files.fill_marks import FillMarks, Guesses, bare, fill_columns
 from priory.io.files.formats import open_rows
 from priory.io.files.messages import counted, quoted
 from priory.io.files.multi_file import MultiFile
 from priory.io.files.origins import Paths, find_origins, name_of
 from priory.io.files.pass_log import PassLog
 from priory.io.files.reading import Reading
+from priory.io.files.tag_cells import TagCells
+from priory.io.files.tag_detection import in_columns, in_one_column, tag_columns
 from priory.kernels.arrays import Ints
 
 __all__ = ["Batch", "DataFile", "fill_columns"]
 
 KINDS = ("number", "category", "text", "date", "vector", "ignore")
 
+_TAGS = "tags"  # what several label columns are called together
 _Strays = dict[str, tuple[int, str]]  # by column: how many cells could not be read, and the first
 
 
@@ -53,6 +57,7 @@ class DataFile:
     `types` maps columns, by name or position, to kinds. For predicting, `known` says what the
     model wants of each of its columns, and `classes` are its classes. `new` are further
     files, which hold rows to fill. With `adds_label`, an absent label column counts as blank.
+    `form` is that of a model with tags.
     """
 
     def __init__(
@@ -66,17 +71,26 @@ class DataFile:
         classes: pl.Series | None = None,
         new: Sequence[Origin] = (),
         adds_label: bool = False,
+        form: TagForm | None = None,
     ) -> None:
         reading, types = reading or Reading(), types or {}
-        expected = [*([label] if label else []), *types, *(known or ())]
+        ticked = (
+            tag_columns(reading, form, classes)
+            if label in (None, _TAGS) or reading.tag_columns
+            else ()
+        )
+        ticked, label = (ticked, None) if ticked and label else ((), label)
+        expected = [*([label] if label else []), *ticked, *types, *(known or ())]
         origins = find_origins(path)
         reading.check_applies(any(origin.database for origin in [*origins, *new]), origins[0].name)
         self.parts = [open_rows(origin, reading, expected) for origin in [*origins, *new]]
         self.rows = self.parts[0]
         self._all = MultiFile(self.parts, len(new))
         n_columns, own = len(self._all.columns), ColumnNames(self._all.columns, self.rows.title)
+        for name in ticked if adds_label and classes is not None else ():
+            self._all.add_column(name, pl.String())
         if adds_label and label and classes is not None:
-            self._all.add_column(label, classes.dtype)
+            self._all.add_column(label, pl.String() if form else classes.dtype)
         elif adds_label and label and not self.rows.label and own.is_new(label):
             self._all.add_column(label, pl.String())
         self.adds_label = len(self._all.columns) > n_columns
@@ -88,6 +102,9 @@ class DataFile:
         self.names = ColumnNames(self.columns, self.title, self.rows.headed)
         self.label = self.rows.label if label is None else self.names.find(label)
         self.types = {self.names.find(name): _kind(name, kind) for name, kind in types.items()}
+        self.tags: TagCells | None = None
+        if ticked:
+            self.label, self.tags = _TAGS, in_columns(self._all, self.names, reading, ticked)
         self.marks = FillMarks(self.names, self.label)
         self._mark = self.marks.mark
         self._notes = self._all.notes(self.label)
@@ -99,11 +116,19 @@ class DataFile:
             source: known[name] if known is not None else ColumnSpec(self.types.get(source))
             for name, source in self._sources.items()
         }
-        if self.label:
+        if self.label and not ticked:
             wants[self.label] = ColumnSpec("label", classes)
         if self._mark:
             wants[self._mark] = ColumnSpec(levels=pl.Series([True]))
         sample, self._whole = self._all.sample(list(wants))
+        is_class = classes is not None or self.types.get(self.label or "") == "category"
+        if self.label and not ticked and (form or reading.tags or not is_class):
+            if classes is not None and form is None:
+                raise InputError("--tags does not apply: the model gives one label a row")
+            self.tags = in_one_column(self._all, self.label, sample[self.label], reading, form)
+            if self.tags:
+                del wants[self.label]
+        self.tag_sign = self.tags.form.sign if self.tags else reading.tags or (form and form.sign)
         # A model that had them would ask for them in every file.
         blank = [name for name in self._sources if known is None and not len(sample[name])]
         self.empty = [name for name in blank if sample[name].dtype == pl.String]
@@ -116,7 +141,7 @@ class DataFile:
         self.number_columns = {n for n, c in self._columns.items() if c.holds == "numbers"}
         self._cached: Batch | None = None
         self.n_guessed = 0  # rows that an earlier `fill` labeled, as of the last whole pass
-        if self._mark and not self.marks.record:
+        if self._mark and not self.marks.record and not self.tags:
             self.marks.learn_classes(batch.labels for batch in self.batches(features=False))
             self._cached = None
 
@@ -124,7 +149,7 @@ class DataFile:
         if self.rows.sparse:
             return {}
         left_out = {self.label, *self.rows.no_features, *self._all.one_sided()}
-        left_out.update(self.marks.columns)
+        left_out.update(self.marks.columns, self.tags.columns if self.tags else ())
         for name, dtype in self._all.schema.items():
             is_odd = (dtype.is_nested() or dtype == pl.Binary) and name not in left_out
             if self.label and is_odd and not self._holds_vectors(name):
@@ -235,13 +260,18 @@ class DataFile:
         height = guessed = 0
         for block in blocks:
             values = _read(block, columns, range(height, height + block.height), strays)
-            labels = values[self.label] if self.label else None
+            labels = values[self.label] if self.label and not self.tags else None
             guesses = None
             if labels is not None and self._mark:
                 marked = values[self._mark].cast(pl.Boolean).fill_null(False) & labels.is_not_null()
                 guesses = self.marks.guesses(block.cells, labels, marked)
                 marked &= ~guesses.edited
                 labels, guessed = labels.set(marked, None), guessed + int(marked.sum())
+            if self.tags:
+                labels = self.tags.read(block.cells)
+                if self.marks.record:
+                    labels, marked = self.tags.without_guesses(labels, self.record_of(block.cells))
+                    guessed += int(marked.sum())
             labels = None if labels is None else labels.alias(self.label or "")
             features = self.rows.matrix(block.cells) if self.rows.sparse else self._features(values)
             yield Batch(block, features, labels, height, guesses)
@@ -265,7 +295,18 @@ class DataFile:
     def labels_as_typed(self, cells: pl.DataFrame) -> pl.Series:
         """A batch's labels, with those that an earlier `fill` wrote."""
         assert self.label
+        if self.tags:
+            return self.tags.read(cells)
         return self._columns[self.label].read(cells[self.label])[0]
+
+    def record_of(self, cells: pl.DataFrame) -> pl.Series:
+        """The tags that an earlier `fill` guessed, in the rows that still bear its mark."""
+        assert self.marks.record
+        record = bare(cells[self.marks.record])
+        if not self._mark:
+            return record
+        marked = self._columns[self._mark].read(cells[self._mark])[0].cast(pl.Boolean)
+        return record.set(~marked.fill_null(False), None)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy reads the rows for itself."""

@@ -54,6 +54,7 @@ class Original(Protocol):
     parts: list["FileFormat"]
     number_columns: set[str]
     decimal: str
+    tag_sign: str | None
     label: str | None
     marks: FillMarks
 
@@ -62,6 +63,7 @@ class FileFormat(ABC):
     """One file in one format. `expected` holds names that may help to recognize a header."""
 
     label: str | None = None  # where the format itself has a place for the label
+    tag_sign: str | None = None  # where that place holds several tags
     headed = True  # whether the names come from the file
     separator: str | None = None
     sheet: str | None = None

@@ -14,6 +14,7 @@ from priory.data.schema import Kind
 from priory.data.source import MemorySource, Result, Source
 from priory.data.survey import Survey, SurveyedSource, encoded
 from priory.data.table import Table
+from priory.data.tags import read_tags
 from priory.io.files.datafile import Batch, DataFile
 from priory.io.files.file_format import MOST_THREADS
 from priory.parallel import in_order
@@ -26,6 +27,12 @@ Watch = Callable[[float], None]  # is told the share of the file that a pass has
 def source_of(file: DataFile, watch: Watch = lambda done: None) -> Source:
     """The file's rows: in memory if they take little of it, and otherwise read on every pass."""
     weights = file.row_weights()
+    if file.tags is not None:
+        batch, shares = file.whole(), None if weights is None else weights.to_numpy().clip(1e-9)
+        tags = read_tags(batch.labels)._replace(form=file.tags.form)
+        return MemorySource.of_tags(
+            file.table(batch.features), tags, shares, types=file.feature_types
+        )
     if weights is not None or file.in_memory or file.rows.sparse or file.label is None:
         batch = file.whole()
         given = [None] * batch.block.height if batch.labels is None else batch.labels

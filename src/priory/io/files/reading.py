@@ -23,6 +23,8 @@ class Reading:
     sheet: str | None = None
     table: str | None = None
     query: str | None = None
+    tags: str | None = None  # the sign between the tags in a label's cell
+    tag_columns: Sequence[str] = ()  # in place of a label column, one of 0 and 1 for each tag
 
     def check_applies(self, is_database: bool, name: str) -> None:
         if not is_database and (self.table is not None or self.query is not None):
@@ -34,6 +36,11 @@ class Reading:
             if len(separator.encode()) != 1 or separator in '"\r\n' or separator.isalnum():
                 raise InputError(f"the separator must be one sign, tab or space, not {separator!r}")
             object.__setattr__(self, "separator", separator)
+        if self.tags is not None:
+            sign = _SEPARATOR_NAMES.get(self.tags, self.tags)
+            if not sign or any(map(str.isalnum, sign)):
+                raise InputError(f"--tags takes a sign such as , or |, or space, not {sign!r}")
+            object.__setattr__(self, "tags", sign.strip() or sign[0])
         if self.table is not None and self.query is not None:
             raise InputError("pass either --table or --query")
         if self.decimal not in (None, ".", ","):

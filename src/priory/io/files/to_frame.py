@@ -34,7 +34,7 @@ def read(
         Overrides a column's type: "number", "category", "text", "date" or "ignore".
     **options
         `format`, `encoding`, `separator`, `header`, `decimal`, `dates`, `missing`, `sheet`,
-        `table` and `query`, as on the command line.
+        `table`, `query` and `tags`, as on the command line.
 
     Returns
     -------

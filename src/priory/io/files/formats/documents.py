@@ -35,16 +35,21 @@ class Lines(InMemoryFormat):
 
 
 class FastText(Lines):
-    """Lines that start with `__label__` and a class. Those that do not are unlabeled."""
+    """Lines that start with `__label__` and a class, or several. Other lines are unlabeled."""
 
     label = "label"
 
     def load(self, expected: Sequence[str]) -> pl.DataFrame:
         lines = super().load(expected)["text"]
-        parts = lines.str.extract_groups(rf"^(?:\s*{_PREFIX}(?P<label>\S*)\s?)?(?P<text>.*)")
-        cells = parts.struct.unnest()
+        parts = lines.str.extract_groups(rf"^(?P<label>(?:\s*{_PREFIX}\S*)+)?\s?(?P<text>.*)")
+        cells = parts.struct.unnest().with_columns(
+            pl.col("label").str.replace_all(rf"(^|\s+){_PREFIX}|^\s+{_PREFIX}", " ").str.slice(1),
+            text=pl.when(pl.col("label").is_null()).then(lines).otherwise("text"),
+        )
+        if cells["label"].str.contains(" ").any():
+            self.tag_sign = " "
         if (others := lines.filter(cells["text"].str.contains(rf"(^|\s){_PREFIX}"))).len():
-            raise self.error(f"a line may have one label, at its start, unlike {quoted(others[0])}")
+            raise self.error(f"a line's labels must come at its start, unlike {quoted(others[0])}")
         return cells
 
 
@@ -93,5 +98,10 @@ def write_lines(
             if in_place and {"prediction", "label"} <= {*frame.columns} and frame["label"].count():
                 raise like.rows.loses("its labels")
             label = frame["prediction" if "prediction" in frame.columns else "label"]
-            start = prefix + label.cast(pl.String).str.replace_all(r"\s", "_") + " "
+            if like.tag_sign and label.dtype == pl.String:
+                label = label.replace("[]", None).str.split(like.tag_sign)
+            if not isinstance(label.dtype, pl.List):
+                label = label.cast(pl.String).reshape((-1, 1)).arr.to_list()
+            each = prefix + pl.element().str.strip_chars().str.replace_all(r"\s", "_") + " "
+            start = label.list.eval(each).list.join("")
             text.writelines(f"{line}\n" for line in start.fill_null("") + frame[body])

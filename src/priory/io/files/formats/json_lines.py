@@ -19,6 +19,7 @@ class JsonLines(InMemoryFormat):
     def load(self, expected: Sequence[str]) -> pl.DataFrame:
         # The values behind the cells of mixed or nested columns, which are read as one type.
         self.originals: dict[str, dict[object, Any]] = {}
+        self._lists: set[str] = set()  # the columns that hold nothing else
         text = TextFile(self.origin, self.reading.encoding, self.notes)
         self._lines, self._is_array = list(text.lines()), text.head.lstrip().startswith("[")
         records = list(self._records(json.JSONDecoder()))
@@ -55,6 +56,8 @@ class JsonLines(InMemoryFormat):
         if exact and kinds <= {int, float}:
             self.originals[key] = {value: value for value in values if type(value) is int}
             return pl.Series(values, dtype=pl.Float64)
+        if kinds == {list}:
+            self._lists.add(key)
         cells = [
             value if value is None or type(value) is str else json.dumps(value, ensure_ascii=False)
             for value in values
@@ -71,7 +74,10 @@ class JsonLines(InMemoryFormat):
         return iter(records)
 
     def _value(self, key: str, cell: Any) -> Any:
-        return self.originals.get(key, {}).get(cell, cell)
+        known = self.originals.get(key, {})
+        if isinstance(cell, list) or (key in self._lists and cell not in known):
+            return json.loads(cell) if isinstance(cell, str) and cell.startswith("[") else cell
+        return known.get(cell, cell)
 
     @classmethod
     def write(cls, path: Path, frames: Iterable[pl.DataFrame], like: Original, name: str) -> None:
