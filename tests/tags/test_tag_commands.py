@@ -189,7 +189,8 @@ def test_lists_are_never_learned_as_combinations(cli):
     assert "--tags ';'" in cli("train a.csv --label tags", status=1)
     assert "Expected accuracy" in cli("train a.csv --label tags --type tags=category")
     assert "default model" in cli("train a.csv --label tags --tags ; --model naive -o n", status=1)
-    assert "0 or 1" in cli("train a.csv --label tags --label text -o n", status=1)
+    ticks(0, 2).write_csv("b.csv")
+    assert "0 or 1" in cli("train b.csv --label apple --label bread -o n", status=1)
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ class FileOptions:
 
 @dataclass(frozen=True)
 class _WithTagColumns(FileOptions):
-    tag_columns: tuple[str, ...] = ()
+    tag_columns: tuple[Any, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -176,7 +176,9 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
         if takes_tags:
             values["label"] = (labels := values["label"] or [None])[0]
             if len(labels) > 1:
-                values["reading"] = _WithTagColumns(**vars(values["reading"]), tag_columns=labels)
+                values["reading"] = _WithTagColumns(
+                    **vars(values["reading"]), tag_columns=(*labels,)
+                )
         with _threads(values["training"].jobs if "training" in values else None):
             try:
                 command(**values)

@@ -7,7 +7,7 @@ so it also serves a tag with one row, or none.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,8 @@ class TagTerms:
     name_priors: tuple[float, ...] = (4.0, 4.0, 1.0, 4.0)  # as `mentions` lists its tables
     name_penalty: float = 0.05
     svm: SVMSettings = SVMSettings()  # noqa: RUF009
+    # Its few passes leave more noise in many rows, so the slack grows as their root between these.
+    slack_rows: tuple[int, int] = (200, 10_000)
     emphasis: tuple[float, ...] = (1.0, 1.0, 2.0, 0.12)  # words, pairs, pieces and the intercept
     max_weights: int = 2_400_000
 
@@ -55,9 +57,11 @@ class TagTerms:
         evidence = np.zeros((len(plan.validation), 1 + len(named), n_tags), np.float32)
         held, machines = amounts[data.sample.labels.labeled[plan.validation]].to_scipy(), []
         has_terms = np.diff(held.indptr)[:, None] > 0
+        growth = (np.clip(len(labels), *self.slack_rows) / self.slack_rows[0]) ** 0.5
+        svm = replace(self.svm, slack=float(self.svm.slack * growth))
         for first in range(0, n_tags, TAGS_AT_ONCE):
             some = slice(first, first + TAGS_AT_ONCE)
-            fit = fit_one_vs_rest(self.svm, rows, labels.of_tags(some), plan, rng, emphasis)
+            fit = fit_one_vs_rest(svm, rows, labels.of_tags(some), plan, rng, emphasis)
             weights, margins = fit.weights, fit.held_out
             # A tag's usual margin is -1, which must mean what a blank text means: no evidence.
             evidence[:, 0, some] = margins[plan.validation] + has_terms

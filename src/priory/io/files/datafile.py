@@ -128,7 +128,8 @@ class DataFile:
             self.tags = in_one_column(self._all, self.label, sample[self.label], reading, form)
             if self.tags:
                 del wants[self.label]
-        self.tag_sign = self.tags.form.sign if self.tags else reading.tags or (form and form.sign)
+        form = self.tags.form if self.tags else form
+        self.tag_sign = form.sign if form else None
         # A model that had them would ask for them in every file.
         blank = [name for name in self._sources if known is None and not len(sample[name])]
         self.empty = [name for name in blank if sample[name].dtype == pl.String]
