@@ -33,25 +33,34 @@ def tickets(n_rows=240, n_labeled=45, path="tickets.csv"):
     return truth
 
 
+def tagged(n_labeled=120, path="tickets.csv"):
+    """Tickets of which every other one is urgent too. Gives every row's tags."""
+    truth = [[topic, "urgent"][: 1 + row % 2] for row, topic in enumerate(tickets(path=path))]
+    texts = pl.read_csv(path)["text"] + pl.Series(["", " asap now"] * 120)
+    cells = ["|".join(tags) if row < n_labeled else None for row, tags in enumerate(truth)]
+    pl.DataFrame({"text": texts, "topic": pl.Series(cells, dtype=pl.String)}).write_csv(path)
+    return truth
+
+
 def saved(path="tickets-labeled.csv"):
     return pl.read_csv(path, infer_schema=False)["topic"].to_list()
 
 
 @contextmanager
-def opened(path="tickets.csv", output=None, label="topic", **options):
+def opened(path="tickets.csv", output=None, label="topic", tags=None, **options):
     training = TrainingOptions(**options)
-    file, column = labeling.open_to_label(path, label, training, FileOptions())
-    output = labeling.copy_name(file, column, output)
+    file, column = labeling.open_to_label(path, label, training, FileOptions(tags=tags))
+    output = labeling.copy_name(file, output)
     with labeling.session_of(file, column, output, training) as session:
         yield session
 
 
 @contextmanager
-def served(path="tickets.csv", **options):
+def served(path="tickets.csv", tags=None, **options):
     """The page's address, and its session."""
-    with opened(path, **options) as session, server.listen() as listener:
+    with opened(path, tags=tags, **options) as session, server.listen() as listener:
         app = application(
-            session, Finish(session, TrainingOptions(**options), FileOptions()), "key"
+            session, Finish(session, TrainingOptions(**options), FileOptions(tags=tags)), "key"
         )
         running = server.Server(app, (started := Event()).set)
         with ThreadPoolExecutor(1) as pool:

@@ -70,6 +70,8 @@ def test_finishing_does_what_its_commands_do(priory):
     Path("tickets-filled.csv").write_text("mine")
     with served(seed=3) as (address, session), client_of(address) as client:
         client.post("api/label", json={"row": 100, "label": [truth[100]]})
+        search = client.post("api/find", json={"words": "courier late"}).json()["search"]
+        client.post("api/bulk", json={"search": search, "label": ["delivery"]})
         session.learning.wait()
         for accuracy in (None, 0.9):
             done = client.post("api/finish", json={"accuracy": accuracy}).json()
@@ -77,10 +79,15 @@ def test_finishing_does_what_its_commands_do(priory):
     assert (done["filled"], done["model"]) == ("tickets-filled-2.csv", "tickets.priory")
     assert {"accuracy": 0.9, "rows": done["guessed"]} in done["state"]["model"]["fillable"]
     filled = pl.read_csv(done["filled"])
-    assert filled["topic_filled"].sum() == done["guessed"] == 149 - done["blank"] > 100
+    assert (
+        filled["topic_filled"].sum()
+        == done["guessed"]
+        == 240 - done["state"]["labeled"] - done["blank"]
+        > 90
+    )
     assert load("tickets.priory").predict(["late parcel"]).tolist() == ["delivery"]
     Path(done["filled"]).unlink()
-    assert "--seed 3" in done["commands"][0]
+    assert "--weight topic_bulk_weight --seed 3" in done["commands"][0]
     priory(*shlex.split(done["commands"][0])[1:])
     assert pl.read_csv(done["filled"]).equals(filled)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from labeling_samples import saved, served, tickets
+from labeling_samples import saved, served, tagged, tickets
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 playwright = pytest.importorskip("playwright.sync_api")
@@ -134,6 +134,31 @@ def test_a_kept_label_is_not_doubted_again(tab):
     assert (saved()[kept], saved()[changed]) == ("returns", truth[changed])
     with served() as (address, _):
         expect(tab(address, "check").get_by_role("main")).to_contain_text("No label is in doubt")
+
+
+def test_keys_toggle_tags(tab):
+    truth = tagged()
+    frame = pl.read_csv("tickets.csv")
+    frame.with_columns(frame["topic"].scatter(1, "delivery")).write_csv("tickets.csv")
+    with served(tags="|") as (address, _):
+        page = tab(address)
+        accepted = answer(page, "Enter")
+        added = answer(page, "Enter", "Enter", text="new")
+        toggled = answer(page, "4", "Enter")
+        page.keyboard.press("]")
+        page.get_by_role("link", name="Check").press("Enter")
+        expect(page.locator(".doubt")).to_contain_text("urgent")
+        while shown_row(page) != 1:
+            answer(page, "ArrowRight")
+        answer(page, "4", "Enter")
+        page.keyboard.press("]")
+        page.get_by_role("radio", name="Every row").press("Space")
+        page.get_by_role("button", name="Fill 117 rows and save").press("Enter")
+        expect(page.locator(".done")).to_contain_text("Filled 117 rows, and left 0 blank")
+    tags = [set(cell.split("|")) for cell in saved("tickets-filled.csv")]
+    assert (tags[accepted], tags[1]) == (set(truth[accepted]), set(truth[1]))
+    assert tags[added] == {*truth[added], "new"}
+    assert tags[toggled] == set(truth[toggled]) ^ {"urgent"}
 
 
 def test_a_second_tab_overwrites_nothing(tab):

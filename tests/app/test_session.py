@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from labeling_samples import opened, saved, tickets
+from labeling_samples import opened, saved, tagged, tickets
 
 from priory import InputError
 from priory.workflow import session_learning
@@ -40,6 +40,33 @@ def test_sources_skips_and_classes_last_between_sessions():
         assert journal.execute("SELECT count(*) FROM answers WHERE source='bulk'").fetchone() == (
             13,
         )
+
+
+def test_labels_in_bulk_weigh_little_in_the_model_and_in_the_copy():
+    tickets()
+    with opened() as session:
+        session.label_all(np.arange(100, 200), ["billing"])  # two in three are wrong
+        session.label_all(np.arange(200, 202), ["returns"])
+        session.label(201, ["returns"], checked=True)
+        session.learning.wait()
+        assert session.lesson.model.training.expected_accuracy > 0.75
+    weights = pl.read_csv("tickets-labeled.csv")["topic_bulk_weight"].to_list()
+    assert weights == [1] * 100 + [0.1] * 100 + [0.5] + [1] * 39
+    with opened("tickets-labeled.csv") as session:
+        assert [name for _, name, _ in session.source.schema.used] == ["text"]
+        assert session.labels.weights().tolist() == weights
+
+
+def test_a_table_of_a_database_is_labeled_in_a_file():
+    tickets()
+    with closing(sqlite3.connect("shop.db")) as database:
+        pl.read_csv("tickets.csv").to_pandas().to_sql("tickets", database, index=False)
+    for row in (50, 51):
+        with opened("shop.db", **QUICK) as session:
+            session.label(row, ["mine"])
+    assert saved(session.copy.output).count("mine") == 2
+    with pytest.raises(InputError, match="name of a file"), opened("shop.db", "shop.db"):
+        pass
 
 
 def test_every_step_can_be_undone():
@@ -150,6 +177,42 @@ def test_a_workbook_gets_a_new_column():
         "=1+1",
         None,
     ]
+
+
+def test_tags_from_none_keep_the_files_manner():
+    truth = tagged(n_labeled=0)
+    pl.read_csv("tickets.csv").drop("topic").write_csv("tickets.csv")
+    with opened(tags=";") as session:
+        for row, tags in enumerate([[], *truth[1:4], *truth[4:30]]):
+            session.label(row, tags)
+            if row < 3:
+                session.want(guesses=True, doubts=True)
+                session.learning.wait()
+        with pytest.raises(InputError, match="cannot hold"):
+            session.label(9, ["a;b"])
+        session.rename("returns", "urgent")
+        session.learning.wait()
+        assert session.reading(31).guess == ("delivery", "urgent")
+    assert saved()[:6] == [
+        "[]",
+        "delivery;urgent",
+        "urgent",
+        "billing;urgent",
+        "delivery",
+        "urgent",
+    ]
+
+
+def test_tags_in_lists():
+    tagged()
+    pl.read_csv("tickets.csv").with_columns(pl.col("topic").str.split("|")).write_parquet(
+        "t.parquet"
+    )
+    with opened("t.parquet") as session:
+        session.label(200, ["b, c", "a"])
+        session.label(1, None)
+    lists = pl.read_parquet("t-labeled.parquet")["topic"].to_list()
+    assert [lists[row] for row in (0, 1, 200, 201)] == [["billing"], None, ["a", "b, c"], None]
 
 
 def test_filters():

@@ -110,7 +110,7 @@ def test_command_shows_and_writes_the_rows(priory, mail):
 def answer(priory, monkeypatch):
     """Runs an interview. A step is a line to type, or a function that is called first."""
 
-    def interview(steps, *arguments, status=0):
+    def interview(steps, *arguments, status=0, model=NAIVE):
         steps = iter(steps)
 
         def typed(prompt):
@@ -121,7 +121,7 @@ def answer(priory, monkeypatch):
             raise KeyboardInterrupt
 
         monkeypatch.setattr("builtins.input", typed)
-        return priory("suggest", *arguments, "-i", *NAIVE, status=status)
+        return priory("suggest", *arguments, "-i", *model, status=status)
 
     return interview
 
@@ -179,6 +179,17 @@ def test_a_column_of_numbers_stays_one(answer):
     pl.DataFrame(X).with_columns(y=pl.Series(hidden(y + 1, 30))).write_parquet("t.parquet")
     assert "cannot hold 'x'" in answer(["x", "3", "7", "7"], "t.parquet", "-l", "y").out
     assert sorted(pl.read_parquet("t-labeled.parquet")["y"][30:].drop_nulls()) == [3, 7]
+
+
+def test_tags_are_typed_with_commas_into_their_columns(answer):
+    X, y = mixed()
+    marks = {name: pl.Series(hidden((y == name).astype(int), 60)) for name in ("ham", "spam")}
+    X.with_columns(**marks).write_csv("t.csv")
+    steps = ["eggs", "spam, 1", "[]"]
+    shown = answer(steps, "t.csv", "-l", "ham", "-l", "spam", model=()).out
+    assert "cannot hold 'eggs'" in shown and "--label ham --label spam -i" in shown
+    given = pl.read_csv("t-labeled.csv")[60:].select("ham", "spam").drop_nulls()
+    assert sorted(given.rows()) == [(0, 0), (1, 1)]
 
 
 def test_plain_lines_get_a_label_column(answer):

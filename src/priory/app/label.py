@@ -26,7 +26,8 @@ from priory.app.label_guard import Guard
 from priory.app.label_views import Json
 from priory.errors import InputError
 from priory.kernels.arrays import Ints
-from priory.workflow.session import Session, spelled
+from priory.workflow.session import Session
+from priory.workflow.session_labels import spelled
 from priory.workflow.session_search import Filter, Finder, pattern_of, terms_of
 
 _BODY_LIMIT = 1 << 20

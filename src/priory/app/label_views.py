@@ -24,7 +24,7 @@ ACCURACIES = (0.8, 0.9, 0.95, 0.98, 0.99)
 
 _MARKED = 20_000  # characters of a text in which the evidence is marked
 _PROSE = 80  # characters, from which any cell is laid out as a text
-_FAINT = 0.15  # of the strongest evidence in a row; weaker is not marked
+_FAINT = 0.18  # of the strongest evidence in a row; weaker is not marked
 _MARKS, _TERMS_A_MARK = 6, 10  # so many terms are marked, and more in a longer row
 _COURSE_POINTS = 80
 _LISTED_COLUMNS, _LISTED_CHARACTERS, _LEAD = 12, 240, 60
@@ -36,10 +36,10 @@ def state(session: Session) -> Json:
     sources = {o.name.lower(): int(np.count_nonzero(labels.origins == int(o))) for o in Origin}
     followers = {"The file was not written": session.writing, "Learning failed": session.learning}
     return {
-        "file": Path(session.copy.file.name).name,
+        "file": Path(session.copy.file.title).name,
         "column": session.copy.column,
         "output": session.copy.output,
-        "tags": False,
+        "tags": session.has_tags,
         "revision": labels.revision,
         "rows": len(labels.codes),
         "labeled": int(np.count_nonzero(labels.is_labeled)),
@@ -67,8 +67,8 @@ def _model(session: Session) -> Json | None:
         return None
     course = session.course
     return {
-        "accuracy": model.training.expected_accuracy,
-        "interval": model.training.accuracy_interval,
+        "accuracy": lesson.score and lesson.score[0],
+        "interval": lesson.score and lesson.score[1:],
         "notes": model.assessment.notes if model.assessment else (),
         "course": course[:: -(len(course) // _COURSE_POINTS + 1)][::-1],
         "unlabeled": lesson.n_unlabeled,

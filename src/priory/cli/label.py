@@ -2,12 +2,8 @@ from typing import Annotated
 
 from typer import Option
 
-from priory.cli.options import File, FileOptions, TrainingOptions, grouped
+from priory.cli.options import File, FileOptions, Label, TrainingOptions, grouped
 
-Label = Annotated[
-    str | None,
-    Option("--label", "-l", metavar="COLUMN", help="The label column. A new name adds one."),
-]
 Output = Annotated[
     str | None,
     Option(
@@ -40,11 +36,12 @@ def label(
     """Label rows in your browser, while the model learns.
 
     The page suggests rows, tells when there are enough labels, and fills the rest. Each answer is
-    saved at once, and the same command goes on where you stopped.
+    saved at once, and the same command goes on where you stopped. The label column may be new.
 
     \b
     priory label tickets.csv --label topic
     priory label tickets.csv --label topic --classes billing,delivery,returns
+    priory label articles.csv --label tags --tags ,
     """
     import secrets
     import sys
@@ -57,13 +54,13 @@ def label(
 
     with server.listen(port=port) as listener:
         file, column = labeling.open_to_label(path, label, training, reading)
-        output = labeling.copy_name(file, column, output)
+        output = labeling.copy_name(file, output)
         with labeling.session_of(file, column, output, training) as session:
             token = secrets.token_urlsafe(16)
             address = f"{server.address_of(listener)}/{token}/"
 
             def announce() -> None:
-                out.say(f"Labeling {visible(file.name)} at")
+                out.say(f"Labeling {visible(file.title)} at")
                 print(f"\n    {address}\n", flush=True)  # unbroken, however narrow the terminal
                 out.say(f"Your labels go to {visible(output)}. Ctrl-C stops.", style="dim")
                 if browser:

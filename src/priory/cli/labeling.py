@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -12,14 +13,17 @@ from priory.cli.options import FileOptions, TrainingOptions
 from priory.data.source import MemorySource
 from priory.data.typer.spellings import value_key
 from priory.errors import InputError
+from priory.io.databases.address import address_of
 from priory.io.files import DataFile
-from priory.io.files.answers import LabeledCopy
+from priory.io.files.answers import LabeledCopy, weight_column
 from priory.io.files.messages import counted
 from priory.io.files.output import check_output, usual_ending
+from priory.io.files.tag_cells import NO_TAGS
 from priory.report.evidence_bars import percent
 from priory.report.row_listing import show_fields
 from priory.report.terminal import clipped, out, show_notes, visible
-from priory.workflow.session import Session, spelled
+from priory.workflow.session import Session
+from priory.workflow.session_labels import spelled
 
 _PATIENCE = 1.0  # seconds for the copy and for the refit; slower ones go on behind the next row
 _ALWAYS_LISTED = 12
@@ -35,20 +39,18 @@ def open_to_label(
     """The file and its label column, which may be a new one."""
     if path == "-":
         raise InputError("labels are saved beside their file, so name one in place of -")
-    try:
-        file = steps.open_to_train(path, label, training, reading)
-    except InputError:
-        file = steps.open_to_train(path, None, training, reading, needs_label=False)
-        if label is None or file.label is not None or not file.names.is_new(label):
-            raise
-    return file, file.label or label or ""
+    # Named classes are what lets a file lack its label column, and here it always may.
+    if not training.classes and not (training.encoder and training.model != "auto"):
+        training = replace(training, classes="any", model="auto")
+    file = steps.open_to_train(path, label, training, reading)
+    return file, file.label or ""
 
 
-def copy_name(file: DataFile, column: str, output: str | None) -> str:
+def copy_name(file: DataFile, output: str | None) -> str:
     """Where the labels go. A copy that is given as the input goes on in place."""
-    if output == "-":
-        raise InputError("labels are saved as they come, so -o takes a file in place of -")
-    has_column = column in file.columns
+    if output == "-" or (output and address_of(output)):
+        raise InputError("labels are saved as they come, so -o takes the name of a file")
+    has_column = file.label is not None and not file.adds_label
     if output is None:
         ending = usual_ending(file) if has_column or file.rows.headed else ".csv"
         goes_on = len(file.parts) == 1 and file.name.endswith(LABELED + ending)
@@ -67,6 +69,8 @@ def session_of(
     with steps.working(f"Reading {file.name}"):
         copy = LabeledCopy(file, column, output)
     with steps.learning(file, training, "Starting") as source:
+        if copy.has_weights:
+            source = source.ignoring([weight_column(column)])
         assert isinstance(source, MemorySource)  # since the copy holds every row
     session = Session(copy, source, steps.recipe(file, training))
     show_notes(session.journal.notes)
@@ -98,6 +102,8 @@ class Interview:
     def run(self, n: int) -> None:
         session = self.session
         out.say(_HELP, style="dim")
+        if session.has_tags:
+            out.say(f"Put a comma between tags. {NO_TAGS} says that a row has none.", style="dim")
         if not session.labels.are_open.any():
             session.bring_back_skipped()
         n, n_before = min(n, int(session.labels.are_open.sum())), len(session.steps)
@@ -115,11 +121,11 @@ class Interview:
         except (KeyboardInterrupt, EOFError):
             out.say()
 
-    def _take(self, answer: str, row: int, may_go_back: bool) -> None:
-        if not answer:
-            self.session.skip(row)
+    def _take(self, answer: list[str] | str, row: int, may_go_back: bool) -> None:
+        if isinstance(answer, list):
+            self.session.label(row, answer)
         elif answer != _BACK:
-            self.session.label(row, [answer])
+            self.session.skip(row)
         elif may_go_back:
             out.say("Taken back: ", visible(self.session.undo().text), style="dim")
 
@@ -127,8 +133,8 @@ class Interview:
         out.say("\n", (f"Row {row + 1:,}", "bold"), (f"  ({place})", "dim"))
         show_fields(out, self.session.copy.cells[row][list(self.columns)])
         if (reading := self.session.reading(row)) and reading.guess:
-            chance = percent(reading.chances[reading.guess[0]])
-            out.say(f"Guess: {clipped(spelled(reading.guess), 60)} ({chance})", style="dim")
+            chances = (f"{clipped(c, 60)} ({percent(reading.chances[c])})" for c in reading.guess)
+            out.say("Guess: ", spelled(tuple(chances)), style="dim")
         if len(self.classes) <= _ALWAYS_LISTED:
             self._list()
 
@@ -144,39 +150,38 @@ class Interview:
         if parts:
             out.say(*(part for pair in parts for part in pair))
 
-    def _ask(self) -> str:
-        """A label, `_BACK`, or nothing for a skip. What may be a slip must be typed twice."""
-        doubted = None
+    def _ask(self) -> list[str] | str:
+        """Names, `_BACK`, or nothing for a skip. What may be a slip must be typed twice."""
+        before = None
         while True:
             typed = input(f"{clipped(self.session.copy.column, 30)}> ").strip()
             if not sys.stdin.isatty():
                 out.say(visible(typed))
-            by_key = {value_key(label): label for label in self.classes}
-            if typed in ("", _BACK, *self.classes):
+            if typed in ("", _BACK):
                 return typed
-            if label := by_key.get(value_key(typed)) or self._numbered().get(typed):
-                return label
-            if typed == _LIST:
+            if typed == _LIST and typed not in self.classes:
                 out.say(_HELP, style="dim")
                 self._list()
-            elif refusal := self._refusal(typed):
-                out.say(visible(f"{refusal[0].upper()}{refusal[1:]}. Enter skips the row."))
-            else:
-                near = get_close_matches(value_key(typed), by_key, n=3, cutoff=0.75)
-                is_stray = typed.isdigit() and bool(self._numbered())
-                if typed == doubted or (self._is_fresh and not near and not is_stray):
-                    return typed
-                hint = " or ".join(repr(by_key[key]) for key in near)
-                hint = f"Did you mean {hint}? " if near else ""
-                out.say(visible(f"{hint}To add {typed!r} as a new label, type it again."))
-                doubted = typed
+                continue
+            parts = [typed]
+            if self.session.has_tags and typed not in self.classes:
+                parts = [p.strip() for p in typed.split(",") if p.strip() not in ("", NO_TAGS)]
+            try:
+                return [self._class_meant(part, is_repeated=typed == before) for part in parts]
+            except InputError as error:
+                out.say(visible(str(error)[0].upper() + str(error)[1:] + "."))
+            before = typed
 
-    def _refusal(self, typed: str) -> str | None:
-        try:
-            self.session.class_named(typed)
-        except InputError as error:
-            return str(error)
-        return None
+    def _class_meant(self, typed: str, is_repeated: bool) -> str:
+        name = self.session.class_named(self._numbered().get(typed, typed))
+        by_key = {value_key(label): label for label in self.classes}
+        near = get_close_matches(value_key(typed), by_key, n=3, cutoff=0.75)
+        is_stray = typed.isdigit() and bool(self._numbered())
+        if name in self.classes or is_repeated or (self._is_fresh and not near and not is_stray):
+            return name
+        hint = " or ".join(repr(by_key[key]) for key in near)
+        hint = f"Did you mean {hint}? " if near else ""
+        raise InputError(f"{hint}To add {typed!r} as a new label, type it again")
 
     def _complete_with_tab(self) -> None:
         def completion(start: str, at: int) -> str | None:

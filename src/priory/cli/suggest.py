@@ -94,16 +94,18 @@ def _interview(
     file: "DataFile", column: str, output: str | None, number: int, training: TrainingOptions
 ) -> None:
     from priory.cli import findings, labeling
+    from priory.cli.label_finish import label_flags
     from priory.report.terminal import out, visible
 
-    output = labeling.copy_name(file, column, output)
+    output = labeling.copy_name(file, output)
     with labeling.session_of(file, column, output, training) as session:
         is_labeled = session.labels.is_labeled
         out.say(*_unlabeled(file, int(is_labeled.sum()), len(is_labeled)))
         order = findings.telling_columns(file, session.source, session.recipe)
         labeling.Interview(session, order).run(number)
     if session.steps and Path(output).exists():
-        again = shlex.join(["priory", "suggest", output, "--label", column, "-i"])
+        tags = ["--tags", file.tag_sign] if file.tag_sign else []
+        again = shlex.join(["priory", "suggest", output, *label_flags(session), *tags, "-i"])
         out.say("To go on: ", (visible(again), "cyan"))
 
 
@@ -118,5 +120,9 @@ def _opened(
         raise InputError("name one label column: with --label, or a new one with --new-label")
     file = steps.open_to_train(path, None, training, reading, needs_label=False)
     if (taken := file.label or file.names.get(new)) is not None:
-        raise InputError(f"{file.name} has the column {taken!r}; name it with --label")
+        raise InputError(f"{file.title} has the column {taken!r}; name it with --label")
+    if reading.tags is not None:
+        from priory.cli.labeling import open_to_label
+
+        return open_to_label(path, new, training, reading)[0]
     return file

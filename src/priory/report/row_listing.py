@@ -8,7 +8,7 @@ from rich.text import Text
 
 from priory.data.schema import Kind, Schema
 from priory.io.files import DataFile
-from priory.io.files.datafile import fill_columns
+from priory.io.files.tag_cells import NO_TAGS
 from priory.report.terminal import SafeConsole, clipped, table
 from priory.report.wording import ROW_NUMBERS
 
@@ -22,12 +22,14 @@ def telling_first(file: DataFile, schema: Schema, terms: Sequence[tuple[str, flo
     used = [] if schema.sparse else schema.used
     used = sorted(used, key=lambda c: (schema.kinds[c[0]] != Kind.TEXT, -bits.get(c[1], 0)))
     telling = [own for _, name, _ in used if (own := file.names.get(name)) is not None]
-    taken = {*telling, file.label, *fill_columns(file.label or "")}
+    taken = {*telling, file.label, *file.marks.columns, *(file.tags.columns if file.tags else ())}
     others = [name for name in file.rows.columns if name not in taken]
     return [*others[:1], *telling, *others[1:]]
 
 
 def strings(cells: pl.Series) -> list[str]:
+    if cells.dtype == pl.List(pl.String):  # tags
+        cells = cells.list.join(", ").replace("", NO_TAGS)
     return ["" if cell is None else str(cell).strip() for cell in cells.to_list()]
 
 

@@ -9,11 +9,11 @@ from __future__ import annotations
 import secrets
 import unicodedata
 from collections.abc import Iterable
+from pathlib import Path
 from threading import RLock
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from priory.data.source import MemorySource
 from priory.data.typer.spellings import MISSING, value_key
@@ -24,10 +24,14 @@ from priory.kernels.arrays import Ints
 from priory.workflow.recipe import Recipe
 from priory.workflow.session_background import Follower
 from priory.workflow.session_journal import Journal
-from priory.workflow.session_labels import BLANK, Answer, Codebook, Edit, Origin, RowLabels
+from priory.workflow.session_labels import BLANK, Answer, Codebook, Edit, Origin, RowLabels, spelled
 from priory.workflow.session_learning import Doubt, Learner, Lesson, Reading
+from priory.workflow.session_tags import TagLearner
 
 _LONGEST_NAME = 200
+_NO_TAG = "having no tag"
+# One row in this many is random. Hard rows alone cannot show how often sure guesses are right.
+_SPOT_CHECK = 3
 _WRITING_REST = 10  # so that writing the copy takes a tenth of the time at most
 _LAST_FIT = 5  # seconds to wait for a fit that is under way at the end
 
@@ -45,6 +49,7 @@ class Session:
 
     def __init__(self, copy: LabeledCopy, source: MemorySource, recipe: Recipe) -> None:
         self.copy, self.source, self.recipe = copy, source, recipe
+        self.has_tags = source.form is not None
         self.steps: list[Step] = []
         self._given = self._written = _labels_of(copy)
         self.journal = Journal(copy)
@@ -53,11 +58,12 @@ class Session:
         except BaseException:
             self.journal.close()
             raise
-        self.learner = Learner(source, recipe, self.labels.book, copy.cells.height)
+        learner = TagLearner if self.has_tags else Learner
+        self.learner = learner(source, recipe, self.labels.book, copy.cells.height)
         self.lesson: Lesson | None = None
         self.swept = 0.0  # the share of the rows that the latest model has guessed
         self._doubts: tuple[Lesson | None, list[Doubt]] = None, []
-        self._wants_guesses = self._wants_doubts = self._is_closed = False
+        self._wants_guesses = self._wants_doubts = self._needs_copy = self._is_closed = False
         self._shown: int | None = None
         self._lock = RLock()
         self.learning = Follower(self._learn)
@@ -85,6 +91,8 @@ class Session:
         """The row most worth labeling. It stays the same until it is answered or skipped."""
         with self._lock:
             are_open, queue = self.labels.are_open, self.lesson.queue if self.lesson else []
+            if self.lesson and len(self.steps) % _SPOT_CHECK == _SPOT_CHECK - 1:
+                queue = self.lesson.spot_checks + queue
             rows = (row for row in (self._shown, *queue) if row is not None and are_open[row])
             self._shown = next(rows, None)
             if self._shown is None and len(left := self.learner.rows[are_open[self.learner.rows]]):
@@ -118,7 +126,7 @@ class Session:
 
     def _answer(self, names: Iterable[str]) -> Answer:
         answer = tuple(sorted(set(map(self.class_named, names))))
-        if len(answer) != 1:
+        if len(answer) != 1 and not self.has_tags:
             raise InputError("a row takes one class")
         return answer
 
@@ -128,7 +136,7 @@ class Session:
             rows, answer = np.array([row]), None if names is None else self._answer(names)
             origin = Origin.NONE if answer is None else Origin.CHECKED if checked else Origin.HAND
             verb = "Kept" if answer == self.labels.label(row) else "Labeled"
-            text = f"{verb} row {row + 1:,} as {spelled(answer or ())}"
+            text = f"{verb} row {row + 1:,} as {spelled(answer or ()) or _NO_TAG}"
             text = f"Cleared row {row + 1:,}" if answer is None else text
             self._do(self.labels.giving(rows, answer, origin), text)
 
@@ -136,10 +144,14 @@ class Session:
         """Label rows in bulk. Those that have a label keep it, unless it is to be replaced."""
         with self._lock:
             answer, labels = self._answer(names), self.labels
+            if not self.copy.takes_columns:
+                raise InputError(
+                    "labels in bulk need a copy with columns; name a .csv file with -o"
+                )
             differs = labels.codes[rows] != labels.book.code(answer)
             if not len(rows := rows[~labels.is_labeled[rows] | (replace & differs)]):
                 raise InputError("each of these rows has a label already")
-            text = f"Labeled {counted(len(rows), 'row')} as {spelled(answer)}"
+            text = f"Labeled {counted(len(rows), 'row')} as {spelled(answer) or _NO_TAG}"
             self._do(labels.giving(rows, answer, Origin.BULK), text)
 
     def skip(self, row: int) -> None:
@@ -220,7 +232,7 @@ class Session:
 
     @property
     def course(self) -> list[list[float]]:
-        """After each refit: the number of labels, the expected accuracy and its interval."""
+        """After each refit: the number of labels, and the score with its interval."""
         return list(self.journal.facts.get("course", []))
 
     def _learn(self) -> None:
@@ -245,29 +257,30 @@ class Session:
         return bool(are_open.any() and not are_open[lesson.queue].any())
 
     def _chart(self, lesson: Lesson) -> None:
-        training = lesson.model.training if lesson.model else None
         n_labeled = int(lesson.labels.is_labeled.sum())
         course = [point for point in self.course if point[0] < n_labeled]
-        if training and training.expected_accuracy is not None and training.accuracy_interval:
-            figures = training.expected_accuracy, *training.accuracy_interval
-            course.append([n_labeled, *(round(figure, 4) for figure in figures)])
+        if lesson.score is not None:
+            course.append([n_labeled, *(round(figure, 4) for figure in lesson.score)])
         if not self._is_closed:
             self.journal.note(course=course)
 
     def _write(self) -> None:
-        if (labels := self.labels).differs_from(self._written).any():
-            self._write_copy(labels)
-
-    def _write_copy(self, labels: RowLabels) -> None:
+        labels, is_owed = self.labels, self._needs_copy and not Path(self.copy.output).exists()
+        if not (is_owed or labels.differs_from(self._written).any()):
+            return
         rows = np.flatnonzero(labels.differs_from(self._given))
-        cells = [*map(spelled, labels.book.answers), None]
+        given = list(map(labels.book.answer, labels.codes[rows].tolist()))
+        is_weighed = self.copy.has_weights or labels.is_bulk.any()
         vouched = rows[labels.is_labeled[rows] | (labels.codes[rows] == BLANK)]
         with self.journal.writing(labels.revision):
-            self.copy.write(rows, [cells[code] for code in labels.codes[rows].tolist()], vouched)
+            self.copy.write(
+                rows, given, vouched, self.learner.weights(labels) if is_weighed else None
+            )
         self._written = labels
 
-    def save(self) -> None:
+    def save(self, even_unchanged: bool = False) -> None:
         """Wait until the copy holds every answer."""
+        self._needs_copy |= even_unchanged
         self.writing.wake()
         self.writing.wait()
 
@@ -281,14 +294,8 @@ class Session:
             self.journal.close()
 
 
-def spelled(answer: Answer) -> str:
-    return ", ".join(answer)
-
-
 def _labels_of(copy: LabeledCopy) -> RowLabels:
-    book, names = Codebook(), copy.labels.unique().drop_nulls()
-    known = np.append(book.codes((name,) for name in names), BLANK).astype(np.int32)
-    places = copy.labels.cast(pl.Enum(names)).to_physical().cast(pl.Int32).fill_null(-1)
-    codes = known[places.to_numpy()]
+    book = Codebook()
+    codes = book.codes([*copy.answers, None])[copy.places]
     origins = np.select([copy.guessed, codes != BLANK], [Origin.MODEL, Origin.FILE], Origin.NONE)
-    return RowLabels(book, codes, origins.astype(np.int8), {})
+    return RowLabels(book, codes, origins.astype(np.int8), dict.fromkeys(copy.fixed_tags, ""))

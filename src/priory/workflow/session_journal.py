@@ -47,8 +47,8 @@ class Journal:
         self.copy, self.path = copy, Path(copy.output + ENDING)
         self.notes: list[str] = []
         self._lock = RLock()
-        if not self.path.exists():  # it tells of the rows, so it is as private as they are
-            self.path.touch(copy.file.rows.origin.path.stat().st_mode & 0o666 | 0o600)
+        if not self.path.exists() and (own := copy.file.rows.origin.path).exists():
+            self.path.touch(own.stat().st_mode & 0o666 | 0o600)  # as private as the rows are
         self._database = sqlite3.connect(self.path, timeout=0, check_same_thread=False)
         try:
             with self._transaction() as database:
@@ -98,7 +98,7 @@ class Journal:
         with self._transaction() as database:
             entries = database.execute("SELECT * FROM answers").fetchall()
         if not entries:
-            return given._replace(classes=self.facts.get("classes", {}))
+            return given._replace(classes=self.facts.get("classes", given.classes))
         was, checksums, spelled, sources, revisions = zip(*entries, strict=True)
         answers = {each: json.loads(each) for each in set(spelled)}
         known = {k: given.book.code(None if a is None else tuple(a)) for k, a in answers.items()}
@@ -128,7 +128,7 @@ class Journal:
     def _claim_the_copy(self) -> None:
         """Refuse to write over anything but what an earlier session made of the same input."""
         copy, facts, digest = self.copy, self.facts, self.copy.digest()
-        name = Path(copy.output if copy.in_place else copy.file.name).name
+        name = Path(copy.output if copy.in_place else copy.file.title).name
         if facts.get("format", _FORMAT) != _FORMAT:
             raise InputError(f"{self.path} is from a newer priory")
         if facts.get("column", copy.column) != copy.column and self._has_answers:

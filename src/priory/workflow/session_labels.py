@@ -10,12 +10,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from priory.kernels.arrays import Codes, Flags, Ints
+from priory.kernels.arrays import Codes, Flags, Floats, Ints
 
 Answer = tuple[str, ...]  # one class, or any number of tags in sorted order
 Classes = dict[str, str]  # in the order of their keys on the page, each with its description
 
 BLANK = -1
+
+# Rows labeled in bulk are alike, and some are wrong. At full weight they skew the classes, and pass
+# for proof of an accuracy that other rows do not reach. Totals of 5 to 20 did about equally well.
+_BULK_TOTAL, _BULK_MOST = 10, 0.5
+
+
+def spelled(answer: Answer) -> str:
+    return ", ".join(answer)
 
 
 class Origin(IntEnum):
@@ -69,9 +77,10 @@ class Codebook:
     def counts(self, codes: Codes) -> dict[str, int]:
         """How many of these answers hold each class."""
         counts: dict[str, int] = {}
-        for answer, count in zip(self.answers, np.bincount(codes + 1)[1:].tolist(), strict=False):
-            for name in answer if count else ():
-                counts[name] = counts.get(name, 0) + count
+        sizes = np.bincount(codes + 1)[1:]
+        for code in np.flatnonzero(sizes).tolist():
+            for name in self.answers[code]:
+                counts[name] = counts.get(name, 0) + int(sizes[code])
         return counts
 
 
@@ -89,6 +98,10 @@ class RowLabels(NamedTuple):
         return self.origins >= int(Origin.FILE)
 
     @property
+    def is_bulk(self) -> Flags:
+        return self.origins == int(Origin.BULK)
+
+    @property
     def are_open(self) -> Flags:
         """The rows that may be suggested."""
         return np.asarray(~self.is_labeled & (self.origins != int(Origin.SKIPPED)))
@@ -102,7 +115,15 @@ class RowLabels(NamedTuple):
 
     def differs_from(self, other: RowLabels) -> Flags:
         """In what a model would learn from, or a file would show."""
-        return np.asarray((self.codes != other.codes) | (self.is_labeled != other.is_labeled))
+        differs = (self.codes != other.codes) | (self.is_labeled != other.is_labeled)
+        return np.asarray(differs | (self.is_bulk != other.is_bulk))
+
+    def weights(self) -> Floats:
+        """1, but for the rows that got one answer in bulk, which share a total."""
+        weights, codes = np.ones(len(self.codes)), self.codes[is_bulk := self.is_bulk]
+        shares = np.minimum(_BULK_TOTAL / np.bincount(codes)[codes], _BULK_MOST)
+        weights[is_bulk] = shares.round(6).clip(1e-6)
+        return weights
 
     def edited(self, edit: Edit) -> RowLabels:
         codes, origins = self.codes.copy(), self.origins.copy()

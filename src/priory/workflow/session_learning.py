@@ -35,7 +35,7 @@ class Reading(NamedTuple):
     guess: Answer
     chances: dict[str, float]  # the likeliest class first
     novelty: float
-    sides: tuple[str, str]  # what the evidence is for, and against
+    sides: tuple[str, str | None]  # what the evidence is for, and against
     evidence: list[tuple[str, Any, float]]  # column, word or cell, and bits
 
 
@@ -54,10 +54,22 @@ class Lesson:
     labels: RowLabels
     model: Model | None = None
     queue: list[int] = field(default_factory=list)
+    spot_checks: list[int] = field(default_factory=list)  # random rows
     readings: dict[int, Reading] = field(default_factory=dict)
     confidence: Floats = field(default_factory=lambda: np.empty(0))  # of the unlabeled rows seen
     n_unlabeled: int = 0
     n_novel: int = 0
+
+    @property
+    def score(self) -> tuple[float, float, float] | None:
+        """The expected accuracy, or with tags the expected F1, and the ends of its interval."""
+        if self.model is None:
+            return None
+        training, tagging = self.model.training, self.model.tagging
+        best, interval = training.expected_accuracy, training.accuracy_interval
+        if tagging is not None:
+            best, interval = tagging.expected_f1, tagging.f1_interval
+        return None if best is None or interval is None else (best, *interval)
 
     @property
     def is_sampled(self) -> bool:
@@ -92,9 +104,11 @@ class _Trained(Recipe):
 class Learner:
     """Rows go by their numbers in the file. Those of weight zero are not in the table."""
 
+    fewest_classes = 2  # that make a model
+
     def __init__(self, source: MemorySource, recipe: Recipe, book: Codebook, height: int) -> None:
         self.table, self.weight, self.recipe = source.table, source.labels.weight, recipe
-        self.book = book
+        self.book, self.form = book, source.form
         self.rows = self.table.row_numbers(np.arange(self.table.n_rows))
         self.guesses = Guesses(np.full(height, BLANK, np.int32), *np.full((2, height), np.nan))
         self._ranks = ranks_of(self.rows)
@@ -103,17 +117,24 @@ class Learner:
         source, recipe = self._source(labels), self._recipe(labels)
         unlabeled = source.table.take(source.labels.unlabeled)
         n_unlabeled = len(self.rows) - source.n_labeled
-        if len(source.classes) < 2:
+        if len(source.classes) < self.fewest_classes:
             return Lesson(labels, queue=self._next(labels, recipe), n_unlabeled=n_unlabeled)
         model = train(source, recipe).assessed
         queue = self._next(labels, _Trained("trained", recipe.options, recipe.seed, model=model))
         confidence, novelty = self._guess(model, unlabeled)
         n_novel = round(np.count_nonzero(novelty >= NEW) * n_unlabeled / max(len(novelty), 1))
-        readings = self.read(model, queue)
-        return Lesson(labels, model, queue, readings, confidence, n_unlabeled, n_novel)
+        drawn = self.rows[self._drawn(labels, _QUEUE // 2)].tolist()
+        readings = self.read(model, queue + drawn)
+        return Lesson(labels, model, queue, drawn, readings, confidence, n_unlabeled, n_novel)
+
+    def weights(self, labels: RowLabels) -> Floats:
+        """How much each of the file's rows counts."""
+        given = np.zeros(len(labels.codes))
+        given[self.rows] = self.weight
+        return given * labels.weights()
 
     def read(self, model: Model, rows: list[int]) -> dict[int, Reading]:
-        table = self.table.take(np.flatnonzero(np.isin(self.rows, rows)))
+        table = self._rows(rows)
         found, names = answers(model, table, probabilities=True), model.classes.tolist()
         readings = {}
         for at, lines in enumerate(explain(model, table).partition_by("row")):
@@ -130,17 +151,17 @@ class Learner:
         return readings
 
     def read_doubt(self, model: Model, doubt: Doubt) -> Reading:
-        """With the held-out chances, since the model has learned this very label."""
+        """The model has learned this very label, so only what it has against it is evidence."""
         (label,), (likelier,) = self.book.answers[doubt.code], doubt.likelier
         chances, names = {likelier: doubt.confidence, label: doubt.chance}, model.classes.tolist()
         evidence = []
         if {label, likelier} <= set(names):
-            table = self.table.take(np.flatnonzero(self.rows == doubt.row))
+            table = self._rows([doubt.row])
             is_swayed = names[model.predict_index(table)[0]] == label
             lines = explain(model, table, likelier if is_swayed else label)[1:]
             if {*lines["predicted"], *lines["against"]} == {label, likelier}:
                 bits = pl.col("bits") * (-1 if is_swayed else 1)
-                evidence = lines.select("term", "value", bits).rows()
+                evidence = lines.select("term", "value", bits).filter(pl.col("bits") > 0).rows()
         return Reading(doubt.likelier, chances, 0.0, (likelier, label), evidence)
 
     def sweep(self, model: Model) -> Iterator[float]:
@@ -151,28 +172,41 @@ class Learner:
 
     def doubts(self, labels: RowLabels) -> list[Doubt]:
         source = self._source(labels)
-        if np.count_nonzero(source.labels.class_rows()) < 2:
+        if (
+            np.count_nonzero(source.labels.class_rows()) < self.fewest_classes
+            or source.n_labeled < 2
+        ):
             return []
         return [
-            Doubt(row, self.book.code((label,)), chance, (likelier,), confidence)
-            for row, label, chance, likelier, confidence in audit(
-                source, self._recipe(labels)
-            ).rows()
+            Doubt(row, self.book.code(self._answer(label)), chance, self._answer(likelier), sure)
+            for row, label, chance, likelier, sure, *_ in audit(source, self._recipe(labels)).rows()
         ]
 
+    def _rows(self, rows: list[int]) -> Table:
+        return self.table.take(np.flatnonzero(np.isin(self.rows, rows)))
+
+    def _answer(self, found: Any) -> Answer:
+        return (found,)
+
+    def _answers(self, model: Model, table: Table) -> tuple[Codes, Floats, Floats]:
+        """Each row's guess, its confidence, and the chance that it is of a new class."""
+        found, codes = answers(model, table), self.book.codes(map(self._answer, model.classes))
+        return codes[found.chosen], found.confidence, found.novelty
+
     def _guess(self, model: Model, table: Table) -> tuple[Floats, Floats]:
-        found, rows = answers(model, table), table.row_numbers(np.arange(table.n_rows))
-        codes = self.book.codes((name,) for name in model.classes.tolist())
-        self.guesses.codes[rows] = codes[found.chosen]
-        self.guesses.confidence[rows], self.guesses.novelty[rows] = found.confidence, found.novelty
-        return found.confidence, found.novelty
+        rows, kept = table.row_numbers(np.arange(table.n_rows)), self.guesses
+        kept.codes[rows], kept.confidence[rows], kept.novelty[rows] = self._answers(model, table)
+        return kept.confidence[rows], kept.novelty[rows]
+
+    def _drawn(self, labels: RowLabels, n: int) -> Ints:
+        """The places in the table of some random rows that may be suggested."""
+        pool = np.flatnonzero(labels.are_open[self.rows])
+        rng = np.random.default_rng([self.recipe.seed or 0, labels.revision, n])
+        return rng.choice(pool, min(len(pool), n), replace=False)
 
     def _next(self, labels: RowLabels, recipe: Recipe) -> list[int]:
-        pool = np.flatnonzero(labels.are_open[self.rows])
-        if not len(pool):
+        if not len(pool := self._drawn(labels, _POOL)):
             return []
-        rng = np.random.default_rng([self.recipe.seed or 0, labels.revision])
-        pool = rng.choice(pool, min(len(pool), _POOL), replace=False)
         picks: pl.Series = suggest(self._source(labels, pool), recipe, _QUEUE)["row"]
         return picks.to_list()
 
@@ -191,8 +225,14 @@ class Learner:
         kept = np.union1d(np.flatnonzero(codes != BLANK), unlabeled)
         is_named = bool(self.recipe.options.get("classes"))
         names = sorted(labels.classes if is_named else self.book.counts(codes[kept]))
+        weight = self.weights(labels)[self.rows[kept]]
+        return self._labeled(self.table.take(kept), codes[kept], weight, names)
+
+    def _labeled(
+        self, table: Table, codes: Codes, weight: Floats, names: list[str]
+    ) -> MemorySource:
         places: dict[Answer, int] = {(name,): at for at, name in enumerate(names)}
         index = np.array([*(places.get(each, -1) for each in self.book.answers), -1], np.int32)
-        table = self.table.take(kept)
-        found = Labels(index[codes[kept]], self.weight[kept], len(names))
-        return MemorySource(table, found, np.array(names, object))
+        return MemorySource(
+            table, Labels(index[codes], weight, len(names)), np.array(names, object)
+        )

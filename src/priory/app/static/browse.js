@@ -184,7 +184,11 @@ async function open(row) {
     ? { name: "Clear the label", key: false, action: () => give(null) }
     : { name: "Cancel", key: false, action: () => box.close() };
   const desk = new Desk({ onPick: give, aside });
-  desk.show(card, { offered: card.label ?? card.guess, verb: card.label ? "Keep" : "Accept" });
+  desk.show(card, {
+    offered: card.label ?? card.guess,
+    first: card.label ?? [],
+    verb: card.label ? "Keep" : "Accept",
+  });
   const onKey = (event) => desk.takes(event) && event.preventDefault();
   const box = dialog("Label this row", desk.element, { kind: "large", onKey });
 }
@@ -199,14 +203,14 @@ function labelAll() {
       return saved;
     },
   });
-  picker.show({ verb: "Give" });
+  picker.show({});
   const content = h(
     "div.bulk",
     null,
     h(
       "p.muted",
       null,
-      "Choose their class. They are marked as labeled in bulk, and one undo takes it all back.",
+      `Choose their ${store.state.tags ? "tags" : "class"}. They are marked as labeled in bulk, and one undo takes it all back.`,
     ),
     labeled > 0 &&
       h("label", null, replace, `Include the ${counted(labeled, "row")} with a label already`),

@@ -14,7 +14,7 @@ const weighed = (weight) => ({
 
 /** Evidence has its class's color, unless there are so many that two could look alike. */
 function inks({ sides }) {
-  if (!sides || store.state.classes.length > FEW_CLASSES) return {};
+  if (!sides || store.state.tags || store.state.classes.length > FEW_CLASSES) return {};
   return { "--for": hue(sides[0]), "--against": sides[1] && hue(sides[1]) };
 }
 
@@ -40,7 +40,7 @@ function legend(card) {
     ...card.fields.map(({ weight }) => weight),
   ];
   const side = (sign, name) =>
-    weights.some((weight) => weight * sign > 0) && h("mark", weighed(sign * 0.6), name ?? "not");
+    weights.some((weight) => weight * sign > 0) && h("mark", weighed(sign * 0.6), name);
   if (!card.sides || !weights.some(Boolean)) return null;
   return h("p.legend", null, "Evidence for", side(1, card.sides[0]), side(-1, card.sides[1]));
 }

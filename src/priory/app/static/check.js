@@ -48,7 +48,11 @@ function show({ card, state }) {
       ),
       h("span.muted", null, `${counted(state.doubts, "label")} to check`),
     );
-    desk.show(card, { offered: card.label, verb: "Keep" }, heading);
+    desk.show(
+      card,
+      { offered: card.label, first: [...card.label, ...card.guess], verb: "Keep" },
+      heading,
+    );
   } else if (state.doubts) {
     const again = h("button.primary", { onclick: check.enter }, "See them now");
     desk.showInstead(

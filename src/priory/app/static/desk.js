@@ -12,7 +12,7 @@ export class Desk {
     this.aside = aside;
     const button = h(
       "button",
-      { onmousedown: (event) => event.preventDefault(), onclick: aside.action },
+      { onclick: aside.action },
       aside.name,
       aside.key !== false && key("→"),
     );

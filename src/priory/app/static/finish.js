@@ -23,7 +23,12 @@ async function run() {
 
 function level({ accuracy, rows }, model) {
   const name = accuracy ? `${Math.round(accuracy * 100)}% right` : "Every row";
-  const expected = model.accuracy === null ? "" : `about ${percent(model.accuracy)} right`;
+  const expected =
+    model.accuracy === null
+      ? ""
+      : store.state.tags
+        ? `F1 about ${percent(model.accuracy)}`
+        : `about ${percent(model.accuracy)} right`;
   const input = h("input.unseen", {
     type: "radio",
     name: "accuracy",
@@ -78,7 +83,7 @@ function draw(state) {
     const why =
       state.lesson === null
         ? "Learning from your labels…"
-        : "The model needs labels of two classes or more.";
+        : `The model needs ${state.tags ? "a few tagged rows" : "labels of two classes or more"}.`;
     return h(
       "div.notice",
       null,
@@ -103,6 +108,7 @@ function draw(state) {
         "p.muted",
         null,
         "Choose how accurate the filled labels must be. The model fills its surest rows, and leaves the others blank.",
+        state.tags && " A row is right if all its tags are.",
       ),
       h(
         "div.levels",

@@ -118,7 +118,11 @@ subscribe((state) => {
 
 for (const [name, view] of Object.entries(VIEWS)) byId(`view-${name}`).append(view.element);
 byId("undo-key").textContent = /Mac|iP/.test(navigator.platform) ? "⌘Z" : "Ctrl Z";
-byId("undo").addEventListener("mousedown", (event) => event.preventDefault());
+// A click leaves the focus where it is, so that Enter goes on meaning the highlighted answer.
+addEventListener("mousedown", (event) => {
+  if (event.target.closest("button, .match") && !event.target.closest("table"))
+    event.preventDefault();
+});
 byId("undo").addEventListener("click", undo);
 byId("help").addEventListener("click", help);
 addEventListener("hashchange", () => hasStarted && enter());

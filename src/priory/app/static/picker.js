@@ -67,14 +67,14 @@ export class Picker {
     );
   }
 
-  /** `offered` is what Enter takes. The keys stay as they are until the next call. */
-  show({ chances = [], offered = null, verb = "Accept", isPending = false }) {
+  /** `offered` is what Enter takes, and `first` are sure of a key. The keys stay as they are until the next call. */
+  show({ chances = [], offered = null, first = [], verb = "Accept", isPending = false }) {
     Object.assign(this, { chances: new Map(chances), offered, verb });
     this.chosen = new Set(offered ?? []);
     const { classes, tags } = store.state;
     const names = classes.map(({ name }) => name);
     const common = classes.toSorted((a, b) => b.count - a.count).map(({ name }) => name);
-    this.order = [...new Set([...this.chosen, ...this.chances.keys(), ...common])];
+    this.order = [...new Set([...first, ...this.chances.keys(), ...common])];
     if (names.every((name) => /^\d$/.test(name))) {
       this.keys = new Map(names.toSorted().map((name) => [name, name]));
     } else {
@@ -98,7 +98,7 @@ export class Picker {
     const keyed = new Set(this.keys.values());
     const others = [...this.chosen].filter((name) => !keyed.has(name)).map((name) => [null, name]);
     const all = [...this.keys, ...others];
-    this.choices.style.setProperty("--columns", columnsFor(all.map(([, name]) => name)));
+    this.element.style.setProperty("--columns", columnsFor(all.map(([, name]) => name)));
     const hint = this.isPending
       ? "Learning from your labels…"
       : "What is this row? Each name that you type gets a number key.";
@@ -108,9 +108,12 @@ export class Picker {
     );
     this.confirm.hidden = !tags && !this.offered;
     const n = this.chosen.size;
+    const isAsOffered =
+      n === this.offered?.length && this.offered.every((name) => this.chosen.has(name));
+    const verb = isAsOffered ? this.verb : "Save";
     fill(
       this.confirm,
-      tags ? (n ? `${this.verb} ${n} tag${n > 1 ? "s" : ""}` : "No tag") : this.verb,
+      tags ? (n ? `${verb} ${n} tag${n > 1 ? "s" : ""}` : "No tag") : this.verb,
       key("↵"),
     );
     this.search();
@@ -127,12 +130,11 @@ export class Picker {
         "aria-keyshortcuts": digit,
         "aria-pressed": store.state.tags && String(isChosen),
         title: name,
-        // A click leaves the focus alone, so that Enter goes on meaning the highlighted answer.
-        onmousedown: (event) => event.preventDefault(),
         onclick: () => this.pick(name),
       },
       digit && key(digit),
       wrapping(name),
+      isChosen && store.state.tags && icon("check"),
       chance !== undefined && h("span.chance", null, percent(chance)),
     );
   }
@@ -149,7 +151,6 @@ export class Picker {
         {
           id: `${this.id}-${at}`,
           role: "option",
-          onmousedown: (event) => event.preventDefault(),
           onclick: () => this.pick(name),
         },
         content,
@@ -204,7 +205,8 @@ export class Picker {
   }
 
   accept() {
-    if (store.state.tags) this.onPick([...this.chosen]);
+    if (this.found.length) this.pick(this.found[this.active]);
+    else if (store.state.tags) this.onPick([...this.chosen]);
     else if (this.offered) this.onPick(this.offered);
   }
 
@@ -218,7 +220,7 @@ export class Picker {
     const isTyping = target === this.input;
     if (this.isSearching || (isTyping && pressed === "Escape")) {
       if (pressed === "Escape") this.clear();
-      else if (pressed === "Enter") this.found.length && this.pick(this.found[this.active]);
+      else if (pressed === "Enter") this.found.length && this.accept();
       else if (pressed === "ArrowDown") this.highlight(this.active + 1);
       else if (pressed === "ArrowUp") this.highlight(this.active - 1);
       else return false;

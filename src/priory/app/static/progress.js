@@ -65,13 +65,19 @@ function chart(course) {
 const gauge = ({ accuracy: best, interval: [low, high] }) =>
   h("div.gauge", { "--low": low, "--high": high, "--best": best, "aria-hidden": "true" });
 
-function expected({ model, lesson, labeled, sources }) {
-  const heading = h("h2", null, "Expected accuracy");
+function expected({ model, lesson, labeled, sources, tags }) {
+  const heading = tags
+    ? h(
+        "h2",
+        { title: "F1 is 100% if no tag is missed and none is wrong" },
+        "Expected F1 of the tags",
+      )
+    : h("h2", null, "Expected accuracy");
   if (!model?.interval) {
     const why =
       lesson === null && labeled
         ? "Learning from your labels…"
-        : "It shows once a few rows of two classes have labels.";
+        : `It shows once a few rows ${tags ? "have tags" : "of two classes have labels"}.`;
     return [
       heading,
       h("p.figure.muted", null, h("b", null, "–")),
@@ -79,8 +85,7 @@ function expected({ model, lesson, labeled, sources }) {
     ];
   }
   const [low, high] = model.interval;
-  const bulk =
-    sources.bulk > 0 && `It takes the ${counted(sources.bulk, "label")} given in bulk to be right.`;
+  const bulk = sources.bulk > 0 && "Labels given in bulk count for less than the others.";
   return [
     heading,
     h(
@@ -111,11 +116,18 @@ function ready(state) {
       level ? `${Math.round(level * 100)}% right` : "any accuracy",
     ),
   );
+  let isByKey = document.activeElement.matches("select.inline");
   const choice = h(
     "select.inline",
     {
       "aria-label": "Accuracy to fill at",
-      onchange: ({ target }) => chooseAccuracy(JSON.parse(target.value)),
+      onkeydown: () => {
+        isByKey = true;
+      },
+      onchange({ target }) {
+        if (!isByKey) target.blur(); // or the next keys would go on choosing here
+        chooseAccuracy(JSON.parse(target.value));
+      },
     },
     levels,
   );
