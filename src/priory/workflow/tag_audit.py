@@ -24,6 +24,7 @@ from priory.workflow.tag_evaluation import fold_models, tags_for
 
 _SURE = 0.75  # that a row has a tag which it was not given
 _UNLIKELY, _RARER = 0.1, 0.5  # for a given tag: its probability, and that over the tag's rate
+_USUALLY = 0.5
 _FEWEST_ROWS = 8  # of a tag, before the model knows what it is not
 
 
@@ -85,7 +86,9 @@ def _judged(
     signs, is_known = sample.labels.signs(), totals >= _FEWEST_ROWS
     has = signs > 0
     missing = (signs < 0) & (shares >= _SURE) & (1 - shares < _RARER * (1 - rates))
-    extra = has & is_known & (shares <= _UNLIKELY) & (shares < _RARER * rates)
+    # Where a tag is often missed anyway, one more miss says nothing about the label.
+    is_found = (has & (shares >= 0.5)).sum(axis=0) >= _USUALLY * has.sum(axis=0)
+    extra = has & is_known & is_found & (shares <= _UNLIKELY) & (shares < _RARER * rates)
     doubted = missing | extra
     is_doubted = doubted.any(axis=1)
     counted = np.where(is_doubted[:, None], doubted, (signs < 0) | (has & is_known))
