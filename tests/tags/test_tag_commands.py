@@ -204,3 +204,13 @@ def test_lists_are_never_learned_as_combinations(cli):
 )
 def test_labels_with_commas_are_not_all_lists(labels):
     assert listed_tags(np.array(labels, object)) is None
+
+
+def test_merge_takes_typed_tags_and_no_guesses(cli):
+    frame(joined).write_csv("a.csv")
+    cli("fill a.csv --label tags --tags ; -o b.csv")
+    filled = pl.read_csv("b.csv")
+    filled[199, "tags"] = "quince; apple"
+    filled.write_csv("b.csv")
+    assert "Merged 1 label;" in cli("merge a.csv b.csv --label tags --tags ; -o c.csv")
+    assert pl.read_csv("c.csv")["tags"][KNOWN:].drop_nulls().to_list() == ["quince; apple"]

@@ -22,8 +22,8 @@ from priory.validation.cross_validation import MOST_SCORES
 from priory.workflow.recipe import Recipe
 from priory.workflow.tag_evaluation import fold_models, tags_for
 
-_SURE = 0.75  # that a row has a tag which it was not given
-_UNLIKELY, _RARER = 0.1, 0.5  # for a given tag: its probability, and that over the tag's rate
+_SURE = 0.9  # that a row has a tag which it was not given
+_UNLIKELY, _RARER = 0.05, 0.5  # for a given tag: its probability, and that over the tag's rate
 _USUALLY = 0.5
 _FEWEST_ROWS = 8  # of a tag, before the model knows what it is not
 

@@ -36,6 +36,8 @@ def merge_of(file: DataFile, answers: DataFile) -> Merge:
     """A three-way merge: an answer replaces only a blank, a guess or the label it corrects."""
     own, typed = file.whole(), answers.whole()
     assert own.labels is not None and typed.labels is not None and file.label and answers.label
+    if own.cells[file.label].dtype.is_nested() or typed.cells[answers.label].dtype.is_nested():
+        raise InputError("merge needs tags as text, such as a, b; these are saved as lists")
     spelled = _Spelling(bare(own.cells[file.label]))
     now = bare(own.cells[file.label]).set(unnamed(own.labels).is_null(), None)
     new = list(

@@ -84,7 +84,8 @@ class OneColumn(TagCells):
         return labels.is_null()
 
     def without_guesses(self, labels: pl.Series, record: pl.Series) -> tuple[pl.Series, pl.Series]:
-        guessed = (_recorded(labels) == record).fill_null(False)
+        recorded = self.read(pl.DataFrame({self.columns[0]: record}))
+        guessed = (_in_order(labels) == _in_order(recorded)).fill_null(False)
         return _where(~guessed, labels), guessed
 
     def filled(
@@ -96,7 +97,7 @@ class OneColumn(TagCells):
             new = guess.cast(given.dtype if given.dtype != pl.List(pl.Null) else _LISTS)
         else:
             new = self.written(guess)
-        return {self.columns[0]: new.zip_with(stale, given.cast(new.dtype))}, _recorded(guess)
+        return {self.columns[0]: new.zip_with(stale, given.cast(new.dtype))}, self.written(guess)
 
     def written(self, lists: pl.Series) -> pl.Series:
         """Lists of tags as text."""
@@ -224,8 +225,8 @@ def _as_json(row: list[Any]) -> str:
     return json.dumps(row, ensure_ascii=False)
 
 
-def _recorded(lists: pl.Series) -> pl.Series:
-    return lists.list.unique().list.sort().list.join(", ").replace("", NO_TAGS)
+def _in_order(lists: pl.Series) -> pl.Series:
+    return lists.list.unique().list.sort().list.join("\n")
 
 
 def _where(kept: pl.Series, values: pl.Series) -> pl.Series:
