@@ -6,8 +6,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_path
-
 from priory.data.class_names import described
 from priory.errors import InputError
 
@@ -34,6 +32,8 @@ def named_classes(given: str) -> dict[Any, str]:
         if is_file:
             raise InputError(f"there is no file {given} with the names of classes")
         return described([given.strip()])
+    from charset_normalizer import from_path
+
     text, ending = str(from_path(path).best() or "").lstrip("\ufeff"), path.suffix.lower()
     try:
         return described(json.loads(text) if ending == ".json" else _by_line(text, ending))

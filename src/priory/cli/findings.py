@@ -28,9 +28,7 @@ from priory.model.model import Model
 from priory.model.ranking import rank
 from priory.report import terminal
 from priory.report.row_listing import telling_first
-from priory.workflow.evaluation import evaluate
 from priory.workflow.recipe import Recipe
-from priory.workflow.tag_evaluation import evaluate_tags
 
 _WITH_COLUMNS = ("csv", "parquet", "xlsx", "jsonl", "arff")
 _FEW_COLUMNS, _RANKING_ROWS = 3, 500
@@ -73,6 +71,10 @@ def scored(
 
     `also` is shown each batch.
     """
+    # These load SciPy, which `fill` does without.
+    from priory.workflow.evaluation import evaluate
+    from priory.workflow.tag_evaluation import evaluate_tags
+
     total: Any = None
     with working("Scoring") as update:
         for table, labels in tables_of(file, model, quick=True):

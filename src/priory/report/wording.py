@@ -1,14 +1,18 @@
 """An evaluation in plain words, for the terminal and the page alike."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
 from priory.report.terminal import visible
-from priory.workflow.scores import Evaluation
+
+if TYPE_CHECKING:  # it loads SciPy, which `fill` does without
+    from priory.workflow.scores import Evaluation
 
 ROW_NUMBERS = (
     "Row 1 is the first row of data. In a spreadsheet, add 1 for the header, and 1 for each title "

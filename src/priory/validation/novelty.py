@@ -14,6 +14,7 @@ from priory.data.folds import FoldPlan
 from priory.data.source import Sample
 from priory.features.embedding import Embedding
 from priory.features.views import DenseView
+from priory.kernels import tables
 from priory.kernels.arrays import Flags, Floats, Ints, Singles
 from priory.kernels.neighbors import squared_distances
 from priory.model.novelty import Novelty, nearness, signs
@@ -171,20 +172,18 @@ def _sums(rows: Singles, members: Ints) -> Singles:
 
 def _walked(points: Singles, marks: Singles, settings: NoveltySettings) -> Singles:
     """How often a random walk between neighbors meets each kind of mark, over the usual rate."""
-    from scipy.sparse import csr_array
-
     n_rows, k = len(points), settings.n_neighbors
     nearest = np.empty((n_rows, k), np.int32)
     for start in range(0, n_rows, 256):
         distances = squared_distances(points[start : start + 256], points)
         np.fill_diagonal(distances[:, start:], np.inf)
         nearest[start : start + 256] = np.argpartition(distances, k, axis=1)[:, :k]
-    ones, starts = np.ones(nearest.size, np.float32), np.arange(n_rows + 1) * k
-    links = csr_array((ones, nearest.ravel(), starts), (n_rows, n_rows))
-    links = links + links.T
-    degrees, met = links.sum(axis=1)[:, None], np.zeros_like(marks)
+    degrees = k + np.bincount(nearest.ravel(), minlength=n_rows)[:, None]
+    met, at = np.zeros(marks.shape), marks.astype(np.float64)
     rate = marks.sum() / n_rows
     for _ in range(settings.n_steps):
-        marks = links @ marks / degrees
-        met += marks
-    return np.asarray(met / (settings.n_steps * rate))
+        sums = np.zeros(at.shape)
+        tables.gather(nearest, at, sums)  # along each link, and back
+        tables.scatter(nearest, at, sums)
+        met += (at := sums / degrees)
+    return np.asarray(met / (settings.n_steps * rate), np.float32)

@@ -17,11 +17,10 @@ from priory.model.assessment import LIKE_THE_LABELED, Assessment
 from priory.model.familiarity import Familiarity
 from priory.model.model import Model
 from priory.model.prints import prints_of
-from priory.validation.cross_validation import Judged
+from priory.validation.cross_validation import HeldOut, Judged, wilson_interval
 from priory.validation.estimate import Target, estimate, promises
 from priory.validation.novelty import fit_novelty
 from priory.validation.structure import Structure
-from priory.workflow.scores import Evaluation
 
 _GRAPH_ROWS, _GRAPH_LABELS = 4_000, 2_000  # every pair of them is compared
 _NOTABLE = 0.05  # a share of rows in new classes
@@ -154,9 +153,18 @@ def _notes(found: Structure, schema: Schema, judged: Judged, new_share: float) -
         notes.append(
             f"About {new_share:.0%} of the unlabeled rows seem to be of classes without a label."
         )
-    classes = np.arange(held.labels.n_classes)
-    if Evaluation.of(classes, held.labels.index, held.probabilities).beats_guessing is False:
+    if _is_guessing(held):
         notes.append(
             "Nothing was learned so far: on held-out labels, the model is no better than guessing."
         )
     return tuple(notes)
+
+
+def _is_guessing(held: HeldOut) -> bool:
+    commonest = held.labels.class_rows().max() / len(held.rows)
+    if wilson_interval(held.accuracy, len(held.rows))[0] > commonest:
+        return False  # as is usual, and the full test would load SciPy
+    from priory.workflow.scores import Evaluation
+
+    classes = np.arange(held.labels.n_classes)
+    return Evaluation.of(classes, held.labels.index, held.probabilities).beats_guessing is False
