@@ -101,6 +101,23 @@ def embedded(seed, n_rows):
     return pl.DataFrame({"note": notes, "picture": [None, *vectors[1:].tolist()]}), y
 
 
+def spans(seed, n_rows):
+    """Two close columns, whose difference tells the class."""
+    rng = np.random.default_rng(seed)
+    start, length = rng.uniform(0, 1_000, n_rows), rng.uniform(0, 9, n_rows)
+    return np.c_[start, np.where(rng.random(n_rows) < 0.1, np.nan, start + length)], length > 4
+
+
+def vague(seed, n_rows):
+    """Texts of mostly rare words, which EM is too sure of once it has counted them."""
+    rng, y = np.random.default_rng(seed), np.arange(n_rows) % 2
+    words = np.c_[
+        rng.integers(8, size=(n_rows, 3)) + 4 * y[:, None], rng.integers(400, size=(n_rows, 9))
+    ]
+    spelled = [["".join(chr(97 + int(d)) for d in f"{word:03}") for word in row] for row in words]
+    return pl.DataFrame({"text": [" ".join(row) for row in spelled]}), y
+
+
 def annotated(seed, n_rows):
     table, y = frame(seed, n_rows)
     return table.hstack(texts(seed, n_rows)[0]), y
@@ -135,6 +152,8 @@ SPECIMENS = {
     "default-frame": Specimen(Classifier(class_weight="balanced"), frame, 400),
     "default-sparse": Specimen(Classifier(), wide),
     "default-text": Specimen(Classifier(), texts, 60, n_labeled=30),
+    "default-spans": Specimen(Classifier(), spans, 60),
+    "default-vague": Specimen(Classifier(), vague, 150, n_labeled=20),
     "default-known": Specimen(
         Classifier(classes=["billing", "returns"], encoder=ENCODER), embedded, 60, 30
     ),
