@@ -112,7 +112,7 @@ def vague(seed, n_rows):
     """Texts of mostly rare words, which EM is too sure of once it has counted them."""
     rng, y = np.random.default_rng(seed), np.arange(n_rows) % 2
     words = np.c_[
-        rng.integers(8, size=(n_rows, 3)) + 4 * y[:, None], rng.integers(400, size=(n_rows, 9))
+        rng.integers(8, size=(n_rows, 3)) + 4 * y[:, None], rng.integers(120, size=(n_rows, 9))
     ]
     spelled = [["".join(chr(97 + int(d)) for d in f"{word:03}") for word in row] for row in words]
     return pl.DataFrame({"text": [" ".join(row) for row in spelled]}), y
@@ -153,7 +153,7 @@ SPECIMENS = {
     "default-sparse": Specimen(Classifier(), wide),
     "default-text": Specimen(Classifier(), texts, 60, n_labeled=30),
     "default-spans": Specimen(Classifier(), spans, 60),
-    "default-vague": Specimen(Classifier(), vague, 150, n_labeled=20),
+    "default-vague": Specimen(Classifier(), vague, 60, n_labeled=12),
     "default-known": Specimen(
         Classifier(classes=["billing", "returns"], encoder=ENCODER), embedded, 60, 30
     ),

@@ -174,12 +174,12 @@ class OnnxGraph(Graph):
         return self._tensor(shape, operator, tensor.node, axes, keepdims=0)
 
     def product(self, tensor: Tensor, matrix: Floats) -> Tensor:
-        add, weights = self.nodes.add, self.nodes.doubles(matrix)
+        weights = self.nodes.doubles(matrix)
         shape = (*tensor.shape[:-1], matrix.shape[-1])
         if matrix.ndim == 2:
             return self._tensor(shape, "MatMul", tensor.node, weights)
-        batches = add("MatMul", add("Transpose", tensor.node, perm=[1, 0, 2]), weights)
-        return self._tensor(shape, "Transpose", batches, perm=[1, 0, 2])
+        # onnxruntime 1.23 fuses a Transpose and a MatMul into an operator that lacks doubles.
+        return self._tensor(shape, "Einsum", tensor.node, weights, equation="rbn,bnm->rbm")
 
     def reshape(self, tensor: Tensor, shape: tuple[int, ...]) -> Tensor:
         return self._tensor(shape, "Reshape", tensor.node, self.nodes.ints(0, *shape))

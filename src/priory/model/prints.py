@@ -3,7 +3,6 @@
 from zlib import crc32
 
 import numpy as np
-import polars as pl
 
 from priory.data.schema import Kind
 from priory.data.table import Table
@@ -38,8 +37,6 @@ def row_keys(table: Table) -> Ints:
     cells = [*np.nan_to_num(table.numbers(columns[~strings]).astype(np.float32), nan=1e30).T]
     cells += [np.nan_to_num(table.vectors(j)[:, 0]) for j in schema.of_kind(Kind.VECTOR)]
     for column in columns[strings].tolist():
-        distinct = (texts := table.texts(column)).drop_nulls().unique()
-        hashes = pl.Series([crc32(text.encode()) for text in distinct], dtype=pl.Float64)
-        hashed = texts.replace_strict(distinct, hashes, default=-1.0, return_dtype=pl.Float64)
-        cells.append(hashed.to_numpy())
+        texts = table.texts(column).to_list()
+        cells.append(np.array([-1 if text is None else crc32(text.encode()) for text in texts]))
     return mixed(np.array(cells, np.float64).reshape(len(cells), table.n_rows))

@@ -17,7 +17,7 @@ import polars as pl
 from priory.data.stored import CLASSES, FORMS, require
 from priory.model.storage.codec import Record
 
-_HOMES = ("priory.likelihoods", "priory.experts", "priory.neural")
+_HOMES = ("priory.features", "priory.likelihoods", "priory.experts", "priory.neural")
 
 
 def as_record(root: object) -> Record:
