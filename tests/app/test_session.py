@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from encoders import write_folder
 from labeling_samples import opened, saved, tagged, tickets
 
 from priory import InputError
@@ -254,6 +255,27 @@ def test_named_classes_guess_before_any_label_and_stay_renamed():
         session.rename("returns", "refund")
     with opened(classes="returns,billing,delivery,other") as session:
         assert list(session.labels.classes) == ["refund", "billing", "delivery", "other"]
+
+
+def test_an_encoder_takes_part(tmp_path):
+    tickets()
+    with opened(encoder=str(write_folder(tmp_path / "encoder"))) as session:
+        session.learning.wait()
+        assert session.lesson.model.options["encoder"]
+        assert session.reading(session.next_row()).evidence
+
+
+def test_a_filled_file_keeps_its_guesses_apart(priory):
+    tickets()
+    priory("fill", "tickets.csv", "-l", "topic", "-o", "f.csv", "--model", "naive")
+    with opened("f.csv", **QUICK) as session:
+        assert session.labels.label(50) is None
+        session.label(50, session.labels.answer(50))
+        session.skip(51)
+        session.rename("billing", "bills")
+    with opened("f-labeled.csv", "again.csv", **QUICK) as session:
+        assert np.flatnonzero(session.labels.is_labeled).tolist() == [*range(45), 50]
+    assert saved("f-labeled.csv").count("bills") == 80
 
 
 def test_rows_of_weight_zero_are_never_suggested():

@@ -149,9 +149,10 @@ def listing(session: Session, rows: Ints, wanted: re.Pattern[str]) -> Json:
     if len(columns) > _LISTED_COLUMNS:
         strongest = sorted(columns, key=lambda name: (name not in texts, -bits.get(name, 0)))
         columns = [name for name in columns if name in strongest[:_LISTED_COLUMNS]]
+    frame, listed = session.copy.texts(rows), []
+    prose = {each.name for each in frame if (each.str.len_chars() > _PROSE).any()}
     columns = sorted(columns, key=lambda name: name not in texts)
-    listed = []
-    for row, cells in zip(rows.tolist(), session.copy.texts(rows).rows(named=True), strict=True):
+    for row, cells in zip(rows.tolist(), frame.rows(named=True), strict=True):
         guess = labels.book.answer(guesses.codes[row])
         is_guessed = guess is not None and set(guess) <= labels.classes.keys()
         listed.append(
@@ -165,7 +166,7 @@ def listing(session: Session, rows: Ints, wanted: re.Pattern[str]) -> Json:
             }
         )
     return {
-        "columns": [{"name": name, "text": name in texts} for name in columns],
+        "columns": [{"name": name, "text": name in prose} for name in columns],
         "hidden": len(session.copy.columns) - len(columns),
         "rows": listed,
     }

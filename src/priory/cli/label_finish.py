@@ -27,6 +27,7 @@ class Finish:
 
     def run(self, accuracy: float | None) -> dict[str, Any]:
         self.session.save(even_unchanged=True)
+        n_unlabeled = int((~self.session.labels.is_labeled).sum())
         plan, journal = self.plan(accuracy), self.session.journal
         *outputs, commands = self._commands(accuracy)
         for output, command in zip(outputs, commands, strict=True):
@@ -38,7 +39,7 @@ class Finish:
         for batch in filled.batches(features=False):
             labels = filled.labels_as_typed(batch.cells)
             n_blank += int((filled.tags.is_open(labels) if filled.tags else labels.is_null()).sum())
-        return plan | {"guessed": filled.n_guessed, "blank": n_blank}
+        return plan | {"guessed": n_unlabeled - n_blank, "blank": n_blank}
 
     def _commands(self, accuracy: float | None) -> tuple[str, str, list[list[str]]]:
         copy, reading = self.session.copy, self._reading()
@@ -57,11 +58,17 @@ class Finish:
         fill, train = ["fill", *shared, *wanted, "-o", filled], ["train", *shared, "-o", model]
         return filled, model, [fill, train]
 
+    @property
+    def _is_weighed(self) -> bool:
+        return self.session.copy.has_weights or bool(self.session.labels.is_bulk.any())
+
     def _reading(self) -> FileOptions:
         """How to read the copy."""
         own = self.reading
         if self.session.has_tags and not own.tags:  # the input's format may have implied it
             own = replace(own, tags=self.session.copy.file.tag_sign)
+        if own.header is False and (self._is_weighed or self.session.copy.file.adds_label):
+            own = replace(own, header=True)  # a file that gains a column gains names
         if self.session.copy.keeps_format:
             return own
         return replace(own, **dict.fromkeys(_OF_THE_FORMAT))
@@ -69,7 +76,7 @@ class Finish:
     def _training(self) -> TrainingOptions:
         """With the weights of labels in bulk, and the classes under their present names."""
         session, training = self.session, self.training
-        if session.copy.has_weights or session.labels.is_bulk.any():
+        if self._is_weighed:
             ignored = [*(training.ignore or ()), *filter(None, [training.weight])]
             weight = weight_column(session.copy.column)
             training = replace(training, weight=weight, ignore=ignored or None)

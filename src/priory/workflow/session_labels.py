@@ -99,7 +99,7 @@ class RowLabels(NamedTuple):
 
     @property
     def is_bulk(self) -> Flags:
-        return self.origins == int(Origin.BULK)
+        return np.asarray(self.origins == int(Origin.BULK))
 
     @property
     def are_open(self) -> Flags:

@@ -24,6 +24,7 @@ from priory.workflow.suggestions import suggest
 from priory.workflow.training import train
 
 _UNLABELED = 20_000  # rows that a refit learns from and counts on; more would only slow it
+_ENCODED = 3_000  # likewise with an encoder, which takes far longer over each new text
 _POOL = 4_000  # rows to choose the next ones from, drawn anew each time
 _QUEUE = 24
 _SWEEP = 10_000  # rows that are guessed before a new answer is looked for
@@ -198,9 +199,16 @@ class Learner:
         kept.codes[rows], kept.confidence[rows], kept.novelty[rows] = self._answers(model, table)
         return kept.confidence[rows], kept.novelty[rows]
 
+    def _sampled(self, places: Ints) -> Ints:
+        most = _ENCODED if self.recipe.options.get("encoder") else _UNLABELED
+        if len(places) <= (most := min(most, text_limit(self.table.text_bytes))):
+            return places
+        return places[np.argpartition(self._ranks[places], most)[:most]]
+
     def _drawn(self, labels: RowLabels, n: int) -> Ints:
         """The places in the table of some random rows that may be suggested."""
         pool = np.flatnonzero(labels.are_open[self.rows])
+        pool = self._sampled(pool) if self.recipe.options.get("encoder") else pool
         rng = np.random.default_rng([self.recipe.seed or 0, labels.revision, n])
         return rng.choice(pool, min(len(pool), n), replace=False)
 
@@ -219,9 +227,7 @@ class Learner:
         """Every labeled row, and some of the others: by default, the same ones each time."""
         codes = np.where(labels.is_labeled, labels.codes, BLANK)[self.rows]
         if unlabeled is None:
-            unlabeled = np.flatnonzero(codes == BLANK)
-            if len(unlabeled) > (most := min(_UNLABELED, text_limit(self.table.text_bytes))):
-                unlabeled = unlabeled[np.argpartition(self._ranks[unlabeled], most)[:most]]
+            unlabeled = self._sampled(np.flatnonzero(codes == BLANK))
         kept = np.union1d(np.flatnonzero(codes != BLANK), unlabeled)
         is_named = bool(self.recipe.options.get("classes"))
         names = sorted(labels.classes if is_named else self.book.counts(codes[kept]))

@@ -269,7 +269,9 @@ export const browse = {
   update(state) {
     listClasses(state);
     guessing.textContent =
-      state.model && state.swept < 1 ? `Guessing… ${Math.round(100 * state.swept)}%` : "";
+      state.model && state.learned && state.swept < 1
+        ? `Guessing… ${Math.round(100 * state.swept)}%`
+        : "";
     if (page && seen !== stamp(state) && !document.querySelector("dialog[open]")) find(page.start);
   },
 };

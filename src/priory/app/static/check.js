@@ -30,22 +30,31 @@ async function load(first) {
   await ask("doubt", { later, first }).then(show, report);
 }
 
+const aboutClass = ({ label, guess, chances }) => [
+  "Labeled ",
+  chips(label),
+  " but the other labels point to ",
+  chips(guess, "guessed"),
+  ` with ${percent(chances[0][1])}`,
+];
+
+function aboutTags({ label, guess }) {
+  const missing = guess.filter((tag) => !label.includes(tag));
+  const extra = label.filter((tag) => !guess.includes(tag));
+  return [
+    "The other labels say to",
+    missing.length > 0 && [" add ", chips(missing, "guessed")],
+    extra.length > 0 && [missing.length ? " and drop " : " drop ", chips(extra)],
+  ];
+}
+
 function show({ card, state }) {
   seen = stamp(state);
   if (card) {
-    const chance = new Map(card.chances);
     const heading = h(
       "div.doubt",
       null,
-      h(
-        "p",
-        null,
-        "Labeled ",
-        chips(card.label),
-        " but the other labels point to ",
-        chips(card.guess, "guessed"),
-        !state.tags && ` with ${percent(chance.get(card.guess[0]))}`,
-      ),
+      h("p", null, state.tags ? aboutTags(card) : aboutClass(card)),
       h("span.muted", null, `${counted(state.doubts, "label")} to check`),
     );
     desk.show(

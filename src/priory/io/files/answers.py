@@ -127,6 +127,10 @@ class LabeledCopy:
         cells = self._by_name | changed(rows, answers, self.cells)
         for name in self.file.marks.columns:
             cells[name] = cells[name].gather(pl.Series(np.arange(height)).scatter(vouched, None))
+        if (record := self.file.marks.record) and len(renamed := np.setdiff1d(rows, vouched)):
+            # Or a guess of a renamed class would pass for one that a person corrected.
+            kept = as_text(unnamed(cells[record])).clone()
+            cells[record] = kept.scatter(renamed, self._records(cells, rows, answers)[renamed])
         if weights is not None:
             cells[weight_column(self.column)], self.has_weights = pl.Series(weights), True
         write(self.output, [pl.DataFrame(cells)], self.file)
@@ -143,14 +147,25 @@ class LabeledCopy:
         return {self.column: choices.gather(taken)}
 
     def _with_tags(self, rows: Ints, answers: Answers, cells: pl.DataFrame) -> dict[str, pl.Series]:
-        """As `fill` writes them, had these rows been blank."""
+        return self._filled(rows, answers, cells)[0]
+
+    def _filled(
+        self, rows: Ints, answers: Answers, cells: pl.DataFrame
+    ) -> tuple[dict[str, pl.Series], pl.Series]:
+        """Tags as `fill` writes them, had these rows been blank."""
         assert self.file.tags is not None
         distinct = {answer: at for at, answer in enumerate(dict.fromkeys([None, *answers]))}
         taken, is_given = np.zeros(cells.height, int), np.zeros(cells.height, bool)
         taken[rows], is_given[rows] = [distinct[answer] for answer in answers], True
         lists = pl.Series(list(distinct), dtype=pl.List(pl.String)).gather(taken)
         blank = self.file.tags.read(cells.clear(cells.height))
-        return self.file.tags.filled(cells, blank, lists, pl.Series(is_given))[0]
+        return self.file.tags.filled(cells, blank, lists, pl.Series(is_given))
+
+    def _records(self, cells: dict[str, pl.Series], rows: Ints, answers: Answers) -> pl.Series:
+        """How `fill` would note that it guessed these answers."""
+        if self.file.tags is None:
+            return as_text(unnamed(cells[self.column]))
+        return self._filled(rows, answers, self.cells)[1]
 
     def _as_cells(self, labels: Sequence[str | None]) -> pl.Series:
         return pl.Series(labels, dtype=pl.String).cast(self._before.dtype, strict=False)
