@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from safety.specimens import N_PROBES, SPECIMENS, annotated, fitted, load, probes
+from safety.specimens import N_PROBES, SPECIMENS, annotated, answers, fitted, load, probes
 from scipy import sparse
 
 from priory.cli import run
@@ -75,7 +75,7 @@ def facts(model):
 def behavior(model, X, y):
     """Logarithms, since a probability near 0 or 1 would hide a change. This updates the model."""
     if not hasattr(model, "predict_log_proba"):
-        return {"predictions": model.predict(X)}
+        return {"predictions": answers(model, X)}
     found = {"log probabilities": model.predict_log_proba(X)}
     if hasattr(model, "partial_fit"):
         found["after partial_fit"] = model.partial_fit(X[::2], y[::2]).predict_log_proba(X)
@@ -106,7 +106,11 @@ def _train_by_command(path, scratch):
 
 def _keep(path, data, X, y):
     rows, model = _write_rows(X, path.with_name(data.__name__)), load(path)
-    kept = {"rows": rows.name, "labels": y.tolist(), "facts": facts(model)}
+    kept = {
+        "rows": rows.name,
+        "labels": y if isinstance(y, list) else y.tolist(),
+        "facts": facts(model),
+    }
     for name, values in behavior(model, X, y).items():
         kept[name] = [float(f"{value:.8g}") for value in values.flat]
     _write_json(kept, path.with_suffix(".json"))

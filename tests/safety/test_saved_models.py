@@ -2,7 +2,6 @@
 
 import json
 
-import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from safety.saved import MODELS, behavior, facts, folder_of, layout, read_rows
@@ -18,7 +17,7 @@ from priory.model.storage.migrations import format_version
 )
 def test_a_kept_model_answers_as_it_did(path, tmp_path):
     kept = json.loads(path.with_suffix(".json").read_text())
-    X, y = read_rows(path.with_name(kept.pop("rows"))), np.array(kept.pop("labels"))
+    X, y = read_rows(path.with_name(kept.pop("rows"))), kept.pop("labels")
     model = load(path)
     assert kept.pop("facts").items() <= facts(model).items()
     if hasattr(model, "explain"):
