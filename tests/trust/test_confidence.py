@@ -131,3 +131,13 @@ def test_a_column_of_weights_is_sample_weight(priory):
     saved = load("counts.priory")
     expected = type(saved)().fit(X, y, sample_weight=weight).predict_proba(X)
     np.testing.assert_allclose(saved.predict_proba(X), expected, atol=1e-5)
+
+
+def test_the_weights_of_labels_in_bulk_are_used_unasked(priory):
+    X, y = overlapping(300)
+    X.assign(kind=y, kind_bulk_weight=np.where(y == "fraud", 0.1, 1)).to_csv("a.csv", index=False)
+    priory("train", "a.csv", "-l", "kind", "--model", "naive", "-o", "unasked")
+    priory("train", "a.csv", "-l", "kind", "--model", "naive", "--weight", "kind_bulk_weight")
+    np.testing.assert_array_equal(
+        load("unasked").predict_proba(X), load("a.priory").predict_proba(X)
+    )

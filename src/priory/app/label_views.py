@@ -13,7 +13,7 @@ from priory.data.schema import Kind
 from priory.errors import InputError
 from priory.kernels.arrays import Ints
 from priory.model.answers import NEW
-from priory.report.evidence_bars import _words_of as words_of
+from priory.report.evidence_bars import words_of
 from priory.workflow.session import Session
 from priory.workflow.session_labels import Origin
 from priory.workflow.session_learning import Doubt, Reading

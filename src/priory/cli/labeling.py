@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from priory.data.typer.spellings import value_key
 from priory.errors import InputError
 from priory.io.databases.address import address_of
 from priory.io.files import DataFile
-from priory.io.files.answers import LabeledCopy, weight_column
+from priory.io.files.answers import LabeledCopy
 from priory.io.files.messages import counted
 from priory.io.files.output import check_output, usual_ending
 from priory.io.files.tag_cells import NO_TAGS
@@ -39,10 +38,7 @@ def open_to_label(
     """The file and its label column, which may be a new one."""
     if path == "-":
         raise InputError("labels are saved beside their file, so name one in place of -")
-    # Named classes are what lets a file lack its label column, and here it always may.
-    if not training.classes and not (training.encoder and training.model != "auto"):
-        training = replace(training, classes="any", model="auto")
-    file = steps.open_to_train(path, label, training, reading)
+    file = steps.open_to_train(path, label, training, reading, adds_label=True)
     return file, file.label or ""
 
 
@@ -68,9 +64,9 @@ def session_of(
     """At the end, however it comes, the copy is brought up to date."""
     with steps.working(f"Reading {file.name}"):
         copy = LabeledCopy(file, column, output)
-    with steps.learning(file, training, "Starting") as source:
-        if copy.has_weights:
-            source = source.ignoring([weight_column(column)])
+    with steps.learning(
+        file, training, "Starting", weighs_bulk=False
+    ) as source:  # the journal does
         assert isinstance(source, MemorySource)  # since the copy holds every row
     session = Session(copy, source, steps.recipe(file, training))
     show_notes(session.journal.notes)

@@ -28,6 +28,7 @@ from priory.features.vectors.encoders import open_encoder, watching
 from priory.io.cluster import connected
 from priory.io.databases.address import without_password
 from priory.io.files import Batch, DataFile, Reading, write
+from priory.io.files.answers import weight_column
 from priory.io.files.file_format import Origin
 from priory.io.files.file_source import source_of
 from priory.io.files.model_columns import wants_of
@@ -77,6 +78,7 @@ def open_to_train(
     reading: FileOptions,
     needs_label: bool = True,
     new: Sequence[Origin] = (),
+    adds_label: bool = False,
 ) -> DataFile:
     types = {name: "ignore" for names in training.ignore or () for name in listed(names)}
     for given in training.type or ():
@@ -88,8 +90,8 @@ def open_to_train(
         types = ({column: kind} if column else {}) | types
     if training.model != "auto" and (training.classes or training.encoder):
         raise InputError("--classes and --encoder go with the default model only")
-    is_named = bool(training.classes)
-    file = opened(path, reading, label=label, types=types, new=new, adds_label=is_named)
+    adds_label |= bool(training.classes)
+    file = opened(path, reading, label=label, types=types, new=new, adds_label=adds_label)
     if file.label is None and needs_label:
         raise InputError(f"name the label column with --label; {file.title} has {file.names}")
     if not file.features and not file.rows.sparse:
@@ -102,7 +104,11 @@ def open_to_train(
 
 @contextmanager
 def learning(
-    file: DataFile, training: TrainingOptions, task: str, scheduler: str | None = None
+    file: DataFile,
+    training: TrainingOptions,
+    task: str,
+    scheduler: str | None = None,
+    weighs_bulk: bool = True,
 ) -> Iterator[Source]:
     """The file's rows to learn from, with progress; afterward, notes and warnings about them."""
     doing, n_passes, so_far = f"Reading {file.name}", 1, 0.0
@@ -125,9 +131,12 @@ def learning(
             _refuse_combinations(source, file)
             remedy = f"pass --type {file.label}=category"
             refuse_unlikely_classes(source.classes, source.n_labeled, source.n_rows, remedy)
-        if training.weight:
-            column = file.names.find(training.weight)
-            source = source.mapped(partial(Sample.weighted_by, column=column))
+        weight = training.weight and file.names.find(training.weight)
+        if (bulk := weight_column(file.label or "")) in (source.schema.names or ()):
+            weight = weight or (bulk if weighs_bulk else None)
+            source = source.ignoring([bulk] * (weight != bulk))
+        if weight:
+            source = source.mapped(partial(Sample.weighted_by, column=weight))
         source = (how := recipe(file, training)).widened(source)
         update(doing := task, None)
 

@@ -223,10 +223,10 @@ class MultiLabelClassifier(MultiOutputMixin, ClassifierMixin, Estimator):  # typ
         -------
         Overview
         """
-        from priory.report.overview import Overview
+        from priory.report.notebook import ShownOverview
 
         with jobs(self.n_jobs):
-            return Overview.of(self._fitted.ranked)
+            return ShownOverview.of(self._fitted.ranked)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the labeled rows whose tags are exactly right, as in scikit-learn.
@@ -294,8 +294,11 @@ class MultiLabelClassifier(MultiOutputMixin, ClassifierMixin, Estimator):  # typ
             Least probable first. The columns are row, label (the tags given), probability (of the
             most doubtful judgment), likelier (the tags, corrected), confidence, missing and extra.
         """
+        from priory.report.notebook import Findings
+
         with jobs(self.n_jobs):
-            return audit_tags(self._source(X, y), self._recipe, every_row)
+            source = self._source(X, y)
+            return Findings.of(audit_tags(source, self._recipe, every_row), X, source)
 
     def suggest(self, X: Any, y: Any = None, n: int = 20) -> pl.DataFrame:
         """The unlabeled rows most worth labeling: in doubt, and unlike each other.
@@ -310,8 +313,11 @@ class MultiLabelClassifier(MultiOutputMixin, ClassifierMixin, Estimator):  # typ
         polars.DataFrame
             Best first. The columns are row, prediction (a list of tags) and confidence.
         """
+        from priory.report.notebook import Findings
+
         with jobs(self.n_jobs):
-            return suggest(self._source(X, y, may_lack=True), self._recipe, n)
+            source = self._source(X, y, may_lack=True)
+            return Findings.of(suggest(source, self._recipe, n), X, source)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

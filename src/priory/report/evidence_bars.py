@@ -111,7 +111,7 @@ def colored(text: str, bits: Mapping[str, float]) -> Text:
     start = unicodedata.normalize("NFC", text[:_MOST_CHARACTERS])
     strongest = max((abs(amount) for amount in bits.values() if np.isfinite(amount)), default=1)
     painted, done = Text(), 0
-    for word, first, stop in _words_of(start):
+    for word, first, stop in words_of(start):
         amount = bits.get(word, 0.0)
         if first >= done and abs(amount) > _FAINT * strongest:
             style = "bold " * (abs(amount) > _STRONG * strongest) + (FOR if amount > 0 else AGAINST)
@@ -120,7 +120,7 @@ def colored(text: str, bits: Mapping[str, float]) -> Text:
     return painted.append(visible(start[done:]) + "..." * (len(text) > _MOST_CHARACTERS))
 
 
-def _words_of(text: str) -> Iterator[tuple[str, int, int]]:
+def words_of(text: str) -> Iterator[tuple[str, int, int]]:
     """Each word as models spell it, and where it starts and stops in the text."""
     folded = pl.Series(fold(pl.Series(list(text), dtype=pl.String)), dtype=pl.String)
     owner = np.arange(len(text)).repeat(folded.str.len_bytes().to_numpy())  # of each folded byte
