@@ -32,7 +32,7 @@ def tab(browser):
 
     def open_tab(address, view="label"):
         page = context.new_page()
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda asked: asked.url.startswith(address) or faults.append(asked.url))
         page.goto(f"{address}#{view}")
         expect(page.locator(f"#view-{view}")).to_be_visible()

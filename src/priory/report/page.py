@@ -47,7 +47,7 @@ def write_page(
         title=title,
         prefix=prefix,
         contents=contents,
-        verdict=verdict(scores, name),
+        verdict=verdict(scores, name, contents.model if contents.n_labeled else None),
         findings=findings(scores, name) + (outlook(contents.model) if contents.n_labeled else []),
         checks=checks_of(contents.doubted, cells),
         row_numbers=wording.ROW_NUMBERS,

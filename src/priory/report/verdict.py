@@ -25,8 +25,8 @@ class Finding(NamedTuple):
     text: str
 
 
-def verdict(scores: Evaluation, name: Namer) -> Finding:
-    """A headline, and the sentence under it."""
+def verdict(scores: Evaluation, name: Namer, model: Model | None = None) -> Finding:
+    """A headline, and the sentence under it. `model` is the one that is for the rows to fill."""
     low, high = scores.accuracy_interval
     commonest = name(scores.classes[scores.shares.argmax()])
     always = f"Always answering “{commonest}” would get {scores.baseline:.0%}."
@@ -34,6 +34,13 @@ def verdict(scores: Evaluation, name: Namer) -> Finding:
         head, _, advice = (caution(scores) or "").partition(". ")
         return Finding(f"{head}.", f"Its accuracy is {scores.accuracy:.0%}. {always} {advice}")
     if not scores.is_imbalanced or scores.unknown:
+        expected = model.training.expected_accuracy if model and outlook(model) else None
+        if expected is not None and not low <= expected <= high:
+            return Finding(
+                f"The model should be right on about {_about(expected)} of the rows to fill.",
+                f"The labeled rows are {'harder' if expected > high else 'easier'}. It is right on "
+                f"{_about(scores.accuracy)} of those, and the scores below are about them. {always}",
+            )
         return Finding(
             f"The model is right on {_about(scores.accuracy)} of rows.",
             f"On more rows like these, expect {_about(low)} to {_about(high)}. {always}",
