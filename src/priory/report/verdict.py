@@ -39,7 +39,7 @@ def verdict(scores: Evaluation, name: Namer, model: Model | None = None) -> Find
             return Finding(
                 f"The model should be right on about {_about(expected)} of the rows to fill.",
                 f"The labeled rows are {'harder' if expected > high else 'easier'}. It is right on "
-                f"{_about(scores.accuracy)} of those, and the scores below are about them. {always}",
+                f"{_about(scores.accuracy)} of those, which the scores below are about. {always}",
             )
         return Finding(
             f"The model is right on {_about(scores.accuracy)} of rows.",
