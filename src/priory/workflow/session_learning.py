@@ -11,7 +11,7 @@ import polars as pl
 
 from priory.data.labels import Labels
 from priory.data.sampling import ranks_of, text_limit
-from priory.data.source import MemorySource, Source
+from priory.data.source import MemorySource
 from priory.data.table import Table
 from priory.kernels.arrays import Codes, Floats, Ints
 from priory.model.answers import NEW, answers, cutoff_for
@@ -92,16 +92,6 @@ class Guesses(NamedTuple):
     novelty: Floats
 
 
-@dataclass(frozen=True)
-class _Trained(Recipe):
-    """A recipe whose model is at hand, which spares `suggest` a second fit."""
-
-    model: Any = None
-
-    def __call__(self, source: Source) -> Model:
-        return self.model  # type: ignore[no-any-return]
-
-
 class Learner:
     """Rows go by their numbers in the file. Those of weight zero are not in the table."""
 
@@ -121,7 +111,7 @@ class Learner:
         if len(source.classes) < self.fewest_classes:
             return Lesson(labels, queue=self._next(labels, recipe), n_unlabeled=n_unlabeled)
         model = train(source, recipe).assessed
-        queue = self._next(labels, _Trained("trained", recipe.options, recipe.seed, model=model))
+        queue = self._next(labels, recipe, model)
         confidence, novelty = self._guess(model, unlabeled)
         n_novel = round(np.count_nonzero(novelty >= NEW) * n_unlabeled / max(len(novelty), 1))
         drawn = self.rows[self._drawn(labels, _QUEUE // 2)].tolist()
@@ -212,10 +202,10 @@ class Learner:
         rng = np.random.default_rng([self.recipe.seed or 0, labels.revision, n])
         return rng.choice(pool, min(len(pool), n), replace=False)
 
-    def _next(self, labels: RowLabels, recipe: Recipe) -> list[int]:
+    def _next(self, labels: RowLabels, recipe: Recipe, model: Model | None = None) -> list[int]:
         if not len(pool := self._drawn(labels, _POOL)):
             return []
-        picks: pl.Series = suggest(self._source(labels, pool), recipe, _QUEUE)["row"]
+        picks: pl.Series = suggest(self._source(labels, pool), recipe, _QUEUE, model)["row"]
         return picks.to_list()
 
     def _recipe(self, labels: RowLabels) -> Recipe:

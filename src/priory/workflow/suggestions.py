@@ -33,8 +33,11 @@ _BALANCE = 0.5  # toward the classes that have fewer labels than their share of 
 _RICHNESS = 0.7  # a longer text teaches more words
 
 
-def suggest(source: Source, recipe: Recipe, n: int) -> pl.DataFrame:
-    """A frame of row, prediction and confidence, best first. One class alone predicts nothing."""
+def suggest(source: Source, recipe: Recipe, n: int, model: Model | None = None) -> pl.DataFrame:
+    """A frame of row, prediction and confidence, best first. One class alone predicts nothing.
+
+    A `model` of these labels spares the fit.
+    """
     n, sample = whole("n", n, 1), source.sample()
     pool, names = sample.labels.unlabeled, class_series(source.classes)
     of_tags = pl.List(names.dtype if len(names) else pl.String)
@@ -46,7 +49,8 @@ def suggest(source: Source, recipe: Recipe, n: int) -> pl.DataFrame:
         _Chooser(sample, encoder, np.ones(len(pool)), np.ones(len(pool))),
     )
     if len(names) > (source.form is None) and len(pool):
-        model = train(source, recipe).assessed if recipe.kind == "auto" else recipe(source)
+        if model is None:
+            model = train(source, recipe).assessed if recipe.kind == "auto" else recipe(source)
         judge = _of_classes if model.tagging is None else _of_tags
         answers, best, doubt = judge(model, sample.table.take(pool))
         power = min(source.n_labeled / _LABELS_A_POWER, _MOST_POWER)
