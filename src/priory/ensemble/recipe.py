@@ -29,10 +29,10 @@ from priory.experts.tabular import FEW_LABELS, MANY_LABELS, SOME_LABELS
 from priory.experts.text.any_text import keeping_prior
 from priory.generative.counting import count
 from priory.kernels.arrays import Floats
+from priory.kernels.sigmoid import sigmoid
 from priory.kernels.softmax import softmax
 from priory.model.echo import Echo
 from priory.model.model import Model, Training
-from priory.model.tagging import sigmoid
 from priory.parallel import run_all
 from priory.validation.cross_validation import (
     MOST_SCORES,

@@ -20,7 +20,8 @@ from priory.data.tag_labels import TagLabels, smoothed_rates
 from priory.ensemble.stacking import Weights, minimize
 from priory.experts.base import OutOfFold
 from priory.kernels.arrays import Floats, Ints, Singles
-from priory.model.tagging import IMAGINED_ROWS, Tagging, company, sigmoid
+from priory.kernels.sigmoid import sigmoid
+from priory.model.tagging import IMAGINED_ROWS, Tagging, company
 
 _THRESHOLDS = np.linspace(0.02, 0.9, 89)
 

@@ -10,7 +10,7 @@ from priory.data.labels import Labels
 from priory.data.tag_labels import TagLabels
 from priory.kernels.arrays import Codes, Floats, Singles
 from priory.kernels.linalg import definite
-from priory.model.tagging import sigmoid
+from priory.kernels.sigmoid import sigmoid
 
 _LONGEST_MOVE = 6.0  # nats in one step; beyond that the curvature is no guide
 _TYPICAL_CURVATURE = 0.1

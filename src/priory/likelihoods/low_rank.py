@@ -12,6 +12,7 @@ import numpy as np
 from priory.data.labels import Labels
 from priory.features.categorical.grid import Grid
 from priory.kernels.arrays import Codes, Floats
+from priory.kernels.sigmoid import sigmoid
 from priory.likelihoods.base import Factor
 from priory.likelihoods.counts import Counts
 from priory.likelihoods.lookup import Lookup, count_cells
@@ -46,7 +47,7 @@ class LowRank(Factor[Codes, Counts]):
         base = np.log(share / (1 - share))
         shares = [(hits.sum(axis) + 4 * share) / (rows.sum(axis) + 4) for axis in (1, 0)]
         own, other = (np.log(each / (1 - each)) - base for each in shares)
-        expected = _sigmoid(base + own[:, None] + other)
+        expected = sigmoid(base + own[:, None] + other)
         start = self._directions(hits - rows * expected, rows * expected * (1 - expected))
         if not start.size:
             return np.zeros(hits.shape)
@@ -76,13 +77,9 @@ class LowRank(Factor[Codes, Counts]):
         self, hits: Floats, rows: Floats, base: float, ours: Floats, theirs: Floats
     ) -> Floats:
         inputs, size = np.c_[np.ones(len(theirs)), theirs[:, 1:]], ours.shape[1]
-        chance = _sigmoid(base + theirs[:, 0] + ours @ inputs.T)
+        chance = sigmoid(base + theirs[:, 0] + ours @ inputs.T)
         slope = (hits - rows * chance) @ inputs - self.ridge * ours
         products = (inputs[:, :, None] * inputs[:, None]).reshape(len(inputs), -1)
         curvature = ((rows * chance * (1 - chance)) @ products).reshape(-1, size, size)
         step = np.linalg.solve(curvature + self.ridge * np.eye(size), slope[..., None])[..., 0]
         return np.asarray(step / np.maximum(np.abs(step).max(axis=1, keepdims=True), 1))
-
-
-def _sigmoid(scores: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(scores / 2)

@@ -12,6 +12,7 @@ from priory.data.table import Table
 from priory.features.embedding import Embedding
 from priory.kernels.arrays import Flags, Floats, Singles
 from priory.kernels.neighbors import squared_distances
+from priory.kernels.sigmoid import sigmoid
 
 _NEARNESS = 6  # the power of the squared distance by which a prototype's say falls
 _LEAST_SUPPORT, _LEAST_DOUBT, _LEAST_DISTANCE = 0.02, 2e-3, 0.01  # past these, a sign is clear
@@ -36,7 +37,7 @@ class Novelty:
         return self.from_signs(signs(probabilities.max(axis=1), support, nearest))
 
     def from_signs(self, found: Floats) -> Floats:
-        return np.asarray(0.5 + 0.5 * np.tanh((found @ self.weights + self.bias) / 2))
+        return np.asarray(sigmoid(found @ self.weights + self.bias))
 
     def check(self, schema: Schema, n_classes: int) -> None:
         self.embedding.check(schema, n_classes)

@@ -16,19 +16,12 @@ from priory.data.sparse import Sparse, offsets_of
 from priory.data.stored import require, require_finite, stored
 from priory.data.tags import TagForm
 from priory.kernels.arrays import Flags, Floats
+from priory.kernels.sigmoid import sigmoid
 
 # Saved models depend on these.
 IMAGINED_ROWS = 2.0  # beside a tag's own, which have each other tag at its usual rate
 _IMAGINED_TAGS, _LEAST_TAGS = 0.1, 0.05
 _MOST_NATS = 30.0
-
-
-def sigmoid(scores: Any) -> Any:
-    """Never quite 0, and in double precision never quite 1."""
-    out = np.clip(scores, -_MOST_NATS, _MOST_NATS)
-    np.exp(np.negative(out, out=out), out=out)
-    out += 1
-    return np.reciprocal(out, out=out)
 
 
 def company(own: Any, foretold: Any, unexplained: Any, rates: Any) -> tuple[Any, Any]:
